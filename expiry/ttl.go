@@ -1,0 +1,85 @@
+package expiry
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+// TTL is what a store knew of an entry's deadline at the moment it was asked.
+// Exactly one of NoKey, NoField, NoDeadline and HasDeadline is true. The zero
+// value is NoKey, and values can be compared with ==.
+type TTL struct {
+	deadline  int64
+	remaining int64 // positive if and only if there is a deadline
+	reason    Result
+}
+
+// TTLUntil returns the TTL of an entry that goes at the Unix millisecond
+// deadline, with remaining milliseconds (at least 1) to go. It is for stores
+// and for tests that compare their answers.
+func TTLUntil(deadline, remaining int64) TTL {
+	return TTL{deadline, max(remaining, 1), Updated}
+}
+
+// TTLWithout returns the TTL that has no deadline for the given reason, which
+// is NoKey, NoField or NoDeadline. Any other counts as NoDeadline.
+func TTLWithout(reason Result) TTL { return TTL{reason: min(reason, NoDeadline)} }
+
+// NoKey reports that the key does not exist.
+func (t TTL) NoKey() bool { return t.reason == NoKey }
+
+// NoField reports that the hash exists and the field does not.
+func (t TTL) NoField() bool { return t.reason == NoField }
+
+// NoDeadline reports that the entry exists and does not expire.
+func (t TTL) NoDeadline() bool { return t.reason == NoDeadline }
+
+// HasDeadline reports that the entry exists and expires.
+func (t TTL) HasDeadline() bool { return t.remaining > 0 }
+
+// Exists reports that the entry exists, with a deadline or without.
+func (t TTL) Exists() bool { return t.reason >= NoDeadline }
+
+// Deadline returns when the entry goes, or the zero Time if there is no
+// deadline.
+func (t TTL) Deadline() time.Time {
+	if !t.HasDeadline() {
+		return time.Time{}
+	}
+	return time.UnixMilli(t.deadline)
+}
+
+// Remaining returns the time that was left, or 0 if there is no deadline. It
+// saturates at the largest Duration, about 292 years.
+func (t TTL) Remaining() time.Duration {
+	if t.remaining > math.MaxInt64/int64(time.Millisecond) {
+		return math.MaxInt64
+	}
+	return time.Duration(t.remaining) * time.Millisecond
+}
+
+// RemainingMilli is [TTL.Remaining] in milliseconds, exact at any distance.
+func (t TTL) RemainingMilli() int64 { return t.remaining }
+
+// When returns the When that gives another entry the same fate: [At] the
+// deadline, [Never] if there is none, and due at once if the entry does not
+// exist.
+func (t TTL) When() When {
+	switch {
+	case t.HasDeadline():
+		return When{t.deadline, absolute}
+	case t.NoDeadline():
+		return Never()
+	default:
+		return After(0)
+	}
+}
+
+// String describes t for a log, as in "1m30s, until 2025-01-01T12:01:30Z".
+func (t TTL) String() string {
+	if !t.HasDeadline() {
+		return t.reason.String()
+	}
+	return fmt.Sprintf("%v, until %s", t.Remaining(), formatMilli(t.deadline))
+}
