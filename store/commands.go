@@ -1,0 +1,158 @@
+package store
+
+import (
+	"iter"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/seal"
+)
+
+// Limits on a call's arguments. Past them it fails with [ErrTooLarge].
+const (
+	// MaxSize is the most bytes in a key, a field name or a value.
+	MaxSize = 512 << 20
+	// MaxSample is the most fields that HRandFields returns with repeats.
+	MaxSample = 1 << 20
+)
+
+// Commands is the data operations, which [*Store], [*Tx] and the store of
+// package remote all have, with the same results and errors. Code that takes a
+// Commands runs unchanged in one process and on a Redis cluster. The methods
+// are described on [Store].
+//
+// The interface is sealed, so that later releases can add to it. To wrap one,
+// embed it.
+type Commands interface {
+	seal.Sealed
+
+	// Strings.
+	Get(key string) (string, error)
+	GetWithTTL(key string) (string, expiry.TTL, error)
+	GetEx(key string, when expiry.When) (string, error)
+	GetDel(key string) (string, error)
+	MGet(keys ...string) ([]Item, error)
+	StrLen(key string) (int, error)
+	Set(key, value string, when expiry.When) error
+	SetNX(key, value string, when expiry.When) (bool, error)
+	SetXX(key, value string, when expiry.When) (bool, error)
+	SetIfEqual(key, value, old string, when expiry.When) (bool, error)
+	SetIfNotEqual(key, value, old string, when expiry.When) (bool, error)
+	GetSet(key, value string, when expiry.When) (old string, existed bool, err error)
+	MSet(when expiry.When, pairs ...Pair) error
+	MSetNX(when expiry.When, pairs ...Pair) (bool, error)
+	Append(key, suffix string) (int, error)
+	DelIfEqual(key, value string) (bool, error)
+	DelIfNotEqual(key, value string) (bool, error)
+
+	// Counters.
+	IncrBy(key string, delta int64, ifNew expiry.When) (int64, error)
+	IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error)
+	IncrEx(key string, delta int64, opts IncrOptions[int64]) (value, added int64, err error)
+	IncrExFloat(key string, delta float64, opts IncrOptions[float64]) (value, added float64, err error)
+	HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error)
+	HIncrByFloat(key, field string, delta float64, ifNew expiry.When) (float64, error)
+
+	// Keys.
+	Exists(keys ...string) (int, error)
+	Type(key string) (Type, error)
+	Del(keys ...string) (int, error)
+	Rename(from, to string) error
+	RenameNX(from, to string) (bool, error)
+	Copy(from, to string) (bool, error)
+	CopyNX(from, to string) (bool, error)
+	Keys(pattern string) ([]string, error)
+	Scan(pattern string) iter.Seq2[string, error]
+	RandomKey() (string, error)
+	DBSize() (int, error)
+	FlushAll() error
+
+	// Key deadlines.
+	Expire(key string, when expiry.When, cond expiry.Cond) (expiry.Result, error)
+	TTL(key string) (expiry.TTL, error)
+	Persist(key string) (expiry.Result, error)
+
+	// Hashes.
+	HGet(key, field string) (string, error)
+	HGetWithTTL(key, field string) (string, expiry.TTL, error)
+	HGetEx(key, field string, when expiry.When) (string, error)
+	HGetDel(key, field string) (string, error)
+	HMGet(key string, fields ...string) ([]Item, error)
+	HMGetEx(key string, when expiry.When, fields ...string) ([]Item, error)
+	HMGetDel(key string, fields ...string) ([]Item, error)
+	HExists(key, field string) (bool, error)
+	HStrLen(key, field string) (int, error)
+	HLen(key string) (int, error)
+	HGetAll(key string) (map[string]string, error)
+	HKeys(key string) ([]string, error)
+	HVals(key string) ([]string, error)
+	HScan(key, pattern string) iter.Seq2[Pair, error]
+	HRandFields(key string, count int) ([]Pair, error)
+	HSet(key, field, value string, when expiry.When) (created bool, err error)
+	HSetNX(key, field, value string, when expiry.When) (bool, error)
+	HSetXX(key, field, value string, when expiry.When) (bool, error)
+	HMSet(key string, when expiry.When, pairs ...Pair) (created []bool, err error)
+	HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error)
+	HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error)
+	HDel(key string, fields ...string) (int, error)
+
+	// Field deadlines.
+	HExpire(key, field string, when expiry.When, cond expiry.Cond) (expiry.Result, error)
+	HTTL(key, field string) (expiry.TTL, error)
+	HPersist(key, field string) (expiry.Result, error)
+	HMExpire(key string, when expiry.When, cond expiry.Cond, fields ...string) ([]expiry.Result, error)
+	HMTTL(key string, fields ...string) ([]expiry.TTL, error)
+	HMPersist(key string, fields ...string) ([]expiry.Result, error)
+}
+
+// Pair is a key or a field, with its value.
+type Pair struct {
+	Name  string
+	Value string
+}
+
+// Item is one answer of a call that reads several keys or fields.
+type Item struct {
+	Value string
+	// TTL is the deadline that the entry had when it was read. It also tells a
+	// missing key from a missing field.
+	TTL expiry.TTL
+}
+
+// Found reports whether the key or field exists.
+func (i Item) Found() bool { return i.TTL.Exists() }
+
+// Type is what a key holds.
+type Type uint8
+
+// The types of a key.
+const (
+	TypeNone Type = iota // the key does not exist
+	TypeString
+	TypeHash
+)
+
+// String returns the name that the TYPE command gives.
+func (t Type) String() string {
+	switch t {
+	case TypeString:
+		return "string"
+	case TypeHash:
+		return "hash"
+	default:
+		return "none"
+	}
+}
+
+// IncrOptions bounds an IncrEx and sets its deadline. The zero value has no
+// bounds and removes the deadline, as every zero When does.
+type IncrOptions[N int64 | float64] struct {
+	// Min and Max bound the new value, inclusively. Nil is the limit of the type.
+	Min, Max *N
+	// Saturate stops at the bound. Without it, an increment that would pass a
+	// bound changes nothing and reports 0 added.
+	Saturate bool
+	// When is the key's deadline afterwards.
+	When expiry.When
+	// KeepExisting applies When only if the key has no deadline (ENX).
+	KeepExisting bool
+}
