@@ -1,0 +1,19 @@
+package command
+
+var connectionRows = []row{
+	{"PING", -1, reads, noKeys, ping, "[message]", "Answers PONG, or the message."},
+	{"ECHO", 2, reads, noKeys, echo, "message", "Answers the message."},
+}
+
+func ping(db database, args []string) (Reply, error) {
+	switch len(args) {
+	case 1:
+		return Status("PONG"), nil
+	case 2:
+		return echo(db, args)
+	default:
+		return Reply{}, errArity
+	}
+}
+
+func echo(_ database, args []string) (Reply, error) { return Bulk(args[1]), nil }

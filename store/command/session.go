@@ -1,0 +1,71 @@
+package command
+
+import "github.com/wilt/wilt/store"
+
+// Session runs the commands of one client, and holds its transaction and its
+// watched keys. It is not safe for concurrent use.
+type Session[C any] struct {
+	table  *Table[C]
+	client C
+
+	multi   *transaction[C] // nil outside MULTI
+	watched watchList
+}
+
+// NewSession starts a session for client, which is handed to the host's
+// functions. Call [Session.Reset] when the client leaves.
+func (t *Table[C]) NewSession(client C) *Session[C] {
+	return &Session[C]{table: t, client: client}
+}
+
+// Do runs one command, whose name is args[0]. Every failure is a reply of
+// [KindError]. The slice may be reused when Do has returned, but its strings
+// may be kept.
+func (s *Session[C]) Do(args []string) Reply {
+	if len(args) == 0 {
+		return s.refuse(nil, unknownCommand("", nil))
+	}
+	e := s.table.find(args[0])
+	if e == nil {
+		return s.refuse(nil, unknownCommand(args[0], args[1:]))
+	}
+	if !e.accepts(args) {
+		return s.refuse(e, WrongArity(e.Name))
+	}
+	if s.table.intercept != nil {
+		if reply, answered := s.table.intercept(s.client, e.Name, args); answered {
+			if reply.Kind == KindError {
+				return s.refuse(e, reply)
+			}
+			return reply
+		}
+	}
+	switch {
+	case s.multi != nil && e.inMulti != Immediate:
+		return s.enqueue(e, args)
+	case e.onData != nil:
+		return e.runOn(s.table.store, args)
+	default:
+		return e.onClient(s, args)
+	}
+}
+
+// Reset discards the transaction and releases the watched keys. The session
+// can be used again.
+func (s *Session[C]) Reset() {
+	s.multi = nil
+	s.watched.clear()
+}
+
+func (e *entry[C]) runOn(db database, args []string) Reply {
+	reply, err := e.onData(db, args)
+	if err != nil {
+		return failure(e.Name, err)
+	}
+	return reply
+}
+
+var (
+	_ database = (*store.Store)(nil)
+	_ database = (*store.Tx)(nil)
+)

@@ -1,0 +1,155 @@
+package command
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wilt/wilt/store"
+)
+
+// Spec describes a command, for help, completion and COMMAND.
+type Spec struct {
+	Name    string // in capitals, at most 32 bytes
+	Syntax  string // the arguments after the name, as in "key [NX | XX]"
+	Summary string // one sentence
+	Group   string // as in "string", "hash" or "connection"
+	// Arity is the number of arguments, the name included. -N means N or more.
+	Arity int
+	// Write is true if the command can change data.
+	Write bool
+	// The keys are every KeyStep-th argument from FirstKey to LastKey, where
+	// the name is 0 and -1 is the last. All are 0 if there are no keys.
+	FirstKey, LastKey, KeyStep int
+}
+
+// InMulti says what becomes of a host's command between MULTI and EXEC.
+type InMulti uint8
+
+const (
+	// Queued commands run at EXEC, in their order but after the data commands,
+	// when the store is unlocked again. Their replies keep their places.
+	Queued InMulti = iota
+	// Refused commands get an error, which dooms the transaction.
+	Refused
+	// Immediate commands run at once, as QUIT and RESET do.
+	Immediate
+)
+
+// Row is a command that a host adds to the table.
+type Row[C any] struct {
+	Spec
+	InMulti InMulti
+	// Run gets the session's client and the arguments, whose number agrees
+	// with Arity; args[0] is the name as it was sent. It may call the store.
+	Run func(client C, args []string) Reply
+}
+
+// Section is a part of INFO's answer that a host adds. Its fields join those
+// of a section of the same name, if there is one.
+type Section struct {
+	Name   string // as in "Clients"
+	Fields func() []store.Pair
+}
+
+// Host is what a program adds to the table. C is its state for one client,
+// such as a connection. The zero value adds nothing.
+type Host[C any] struct {
+	// Rows are further commands. One with the name of another replaces it.
+	Rows []Row[C]
+	// Sections are further parts of INFO.
+	Sections []Section
+	// Intercept, if not nil, sees each known command of the right arity before
+	// it is run or queued, and may answer in its place. The name is Spec.Name.
+	// An error answered between MULTI and EXEC dooms the transaction.
+	Intercept func(client C, name string, args []string) (reply Reply, answered bool)
+}
+
+// Table is the commands of one store and one host. It is safe for concurrent
+// use.
+type Table[C any] struct {
+	store     *store.Store
+	entries   map[string]*entry[C]
+	sections  []Section
+	intercept func(C, string, []string) (Reply, bool)
+}
+
+// entry is a command of any origin. Exactly one of its functions is set.
+type entry[C any] struct {
+	Spec
+	inMulti  InMulti
+	wholeDB  bool
+	onData   handler
+	onClient func(s *Session[C], args []string) Reply
+}
+
+// NewTable returns the commands on s, with the additions of host.
+func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
+	t := &Table[C]{
+		store:     s,
+		entries:   map[string]*entry[C]{},
+		sections:  slices.Clone(host.Sections),
+		intercept: host.Intercept,
+	}
+	for _, group := range dataGroups {
+		for _, row := range group.rows {
+			t.entries[row.name] = &entry[C]{Spec: row.spec(group.name), wholeDB: row.keys == wholeDB, onData: row.run}
+		}
+	}
+	for _, e := range sessionEntries[C]() {
+		t.entries[e.Name] = e
+	}
+	for _, row := range host.Rows {
+		row.Name = strings.ToUpper(row.Name)
+		run := func(s *Session[C], args []string) Reply { return row.Run(s.client, args) }
+		t.entries[row.Name] = &entry[C]{Spec: row.Spec, inMulti: row.InMulti, onClient: run}
+	}
+	return t
+}
+
+// Specs describes every command, in the order of their names.
+func (t *Table[C]) Specs() []Spec {
+	specs := make([]Spec, 0, len(t.entries))
+	for _, name := range slices.Sorted(maps.Keys(t.entries)) {
+		specs = append(specs, t.entries[name].Spec)
+	}
+	return specs
+}
+
+// Lookup describes the command with that name, in any letter case.
+func (t *Table[C]) Lookup(name string) (Spec, bool) {
+	if e := t.find(name); e != nil {
+		return e.Spec, true
+	}
+	return Spec{}, false
+}
+
+func (t *Table[C]) find(name string) *entry[C] {
+	var capitals [32]byte
+	if len(name) > len(capitals) {
+		return nil
+	}
+	for i := range len(name) {
+		capitals[i] = upper(name[i])
+	}
+	return t.entries[string(capitals[:len(name)])]
+}
+
+func (s *Spec) accepts(args []string) bool {
+	return len(args) == s.Arity || s.Arity < 0 && len(args) >= -s.Arity
+}
+
+// appendKeys appends the keys among args, which s accepts.
+func (s *Spec) appendKeys(keys, args []string) []string {
+	if s.KeyStep == 0 {
+		return keys
+	}
+	last := s.LastKey
+	if last < 0 {
+		last += len(args)
+	}
+	for i := s.FirstKey; i <= last; i += s.KeyStep {
+		keys = append(keys, args[i])
+	}
+	return keys
+}
