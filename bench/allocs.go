@@ -1,0 +1,53 @@
+package main
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/wilt/wilt/bench/internal/workload"
+	"github.com/wilt/wilt/store"
+)
+
+const (
+	rowReadAllocs   = "allocations in a read"
+	rowTTLAllocs    = "allocations in a TTL query"
+	rowExtendAllocs = "allocations in a TTL extension"
+)
+
+// measureAllocs records the exact mean, where testing.AllocsPerRun would round
+// an allocation in every other call down to none.
+func measureAllocs(t *trial) error {
+	w := t.Workload
+	p, err := t.loadWilt(store.Options{ManualSweep: true})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	c := newCaller(p, w, w.Uniform(), 0)
+	later := workload.MaxTTL
+	runtime.GC()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // quiets the runtime's own goroutines
+	for _, op := range []struct {
+		row  string
+		call func() bool
+	}{
+		{rowReadAllocs, c.get},
+		{rowTTLAllocs, func() bool { return p.HasTTL(c.tape.Next()) }},
+		{rowExtendAllocs, func() bool {
+			later += time.Millisecond
+			key, field := c.tape.Next()
+			return p.Expire(key, field, later)
+		}},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range w.Entries {
+			if !op.call() {
+				return errMiss
+			}
+		}
+		runtime.ReadMemStats(&after)
+		t.record(op.row, float64(after.Mallocs-before.Mallocs)/float64(w.Entries), "/op")
+	}
+	return nil
+}

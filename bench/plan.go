@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+
+	"github.com/wilt/wilt/bench/internal/workload"
+)
+
+const (
+	targetEntries = 1_000_000
+	minEntries    = 10_000
+)
+
+var (
+	allPeers   = []string{"wilt", "otter", "map", "ttlcache", "buntdb", "redis"}
+	inProcess  = allPeers[:5]
+	rivals     = allPeers[:2]
+	wiltAlone  = allPeers[:1]
+	reclaimers = []string{"wilt", "otter", "map", "redis"}
+	notifiers  = []string{"wilt", "otter", "ttlcache", "buntdb"}
+)
+
+// measure is one experiment, which records one or more rows.
+type measure struct {
+	name      string
+	run       func(*trial) error
+	peers     []string // that it can measure
+	workloads []string // that it runs unless others are asked for
+	only      bool     // it makes no sense on other workloads
+	once      bool     // it varies too little to need rounds
+}
+
+var measures = []measure{
+	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib"}},
+	{name: "memory", run: measureMemory, peers: allPeers, workloads: []string{"small", "wide", "flat", "kib"}, once: true},
+	{name: "reclaim", run: measureReclaim, peers: reclaimers, workloads: []string{"small", "wide", "small-tied", "wide-tied"}},
+	{name: "latency", run: measureLatency, peers: rivals, workloads: []string{"small", "wide"}},
+	{name: "delay", run: measureDelay, peers: notifiers, workloads: []string{"small"}},
+	{name: "allocs", run: measureAllocs, peers: wiltAlone, workloads: []string{"small", "wide", "flat"}, once: true},
+	{name: "growth", run: measureGrowth, peers: inProcess, workloads: []string{"small", "wide", "flat"}},
+	{name: "cliffs", run: measureCliffs, peers: wiltAlone, workloads: []string{"wide"}, only: true},
+	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}, once: true},
+	{name: "hitratio", run: measureHitRatio, peers: wiltAlone, workloads: []string{"small", "flat"}, once: true},
+	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}, once: true},
+	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}},
+	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}, once: true},
+}
+
+func measureNames() (names []string) {
+	for _, m := range measures {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+func workloadNames() (names []string) {
+	for _, w := range workload.All(targetEntries) {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
+// plan lists the trials. The peers of a row take turns, and the rounds are as
+// far apart as can be, so that a busy spell of the machine is shared out.
+func plan(o options, progress io.Writer) (trials []*trial) {
+	for round := range o.rounds {
+		for _, m := range measures {
+			for _, w := range workload.All(o.entries) {
+				if !o.selects(m, w) {
+					continue
+				}
+				for _, p := range o.peersOf(m, w, round) {
+					trials = append(trials, &trial{Measure: m.name, Workload: w, Peer: p, Rows: o.rows, Window: o.window})
+				}
+			}
+		}
+	}
+	isRedis := func(t *trial) bool { return t.Peer == "redis" }
+	if _, err := exec.LookPath("redis-server"); err != nil && slices.ContainsFunc(trials, isRedis) {
+		fmt.Fprintln(progress, "leaving Redis out:", err)
+		return slices.DeleteFunc(trials, isRedis)
+	}
+	return trials
+}
+
+func (o options) selects(m measure, w workload.Workload) bool {
+	return slices.Contains(orDefault(o.measures, measureNames()), m.name) &&
+		slices.Contains(orDefault(o.workloads, m.workloads), w.Name) &&
+		(!m.only || slices.Contains(m.workloads, w.Name))
+}
+
+// peersOf returns the peers that run in a round, in their order.
+func (o options) peersOf(m measure, w workload.Workload, round int) []string {
+	if round > 0 && (m.once || w.Name == "huge" && m.name != "speed") {
+		return nil
+	}
+	peers := slices.DeleteFunc(slices.Clone(m.peers), func(p string) bool {
+		if len(o.peers) > 0 {
+			return !slices.Contains(o.peers, p)
+		}
+		return !runsByDefault(p, m, w, round)
+	})
+	if round%2 == 1 {
+		slices.Reverse(peers)
+	}
+	return peers
+}
+
+// runsByDefault keeps a full run short: the slow peers, on which few targets
+// depend, run once and on small alone.
+func runsByDefault(peer string, m measure, w workload.Workload, round int) bool {
+	switch {
+	case slices.Contains(rivals, peer):
+		return true
+	case peer == "redis" && m.name == "memory":
+		return true
+	case peer == "map" && m.name == "speed":
+		return w.Name == "small"
+	default:
+		return w.Name == "small" && round == 0
+	}
+}
