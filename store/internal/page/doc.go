@@ -1,0 +1,32 @@
+// Package page is the store's memory layout, and its only use of unsafe. It
+// has no clock and no lock.
+//
+// # Glossary
+//
+//   - Object: all that is stored under one key. It is a string, a small hash or
+//     a big hash.
+//   - Record: one field's deadline, name and value, as bytes.
+//   - Page: one pointer-free allocation that holds up to maxFields records. A
+//     small hash is a single page, which also carries the key.
+//   - Leaf: a page, with the names and values that are too long to be in it.
+//   - Directory: a big hash's leaves, indexed by a prefix of a field's position.
+//   - Position: the top 32 bits of a name's hash. Keys and leaves are both kept
+//     in order of position, so a position is a cursor that survives resizing.
+//   - Table: a shard's objects, by key.
+//   - Zone: the dozen or so keys of a table whose positions share a prefix.
+//   - Due: a lower bound on the earliest deadline in a page, an object or a
+//     zone. Extending a deadline leaves the bound alone; whoever finds that it
+//     has passed makes it exact again.
+//
+// # Strings are never overwritten
+//
+// Keys, names and values are only ever appended to an allocation, and a full
+// page is copied into a new one. So the strings that this package returns point
+// straight into its memory and stay valid for good. Only headers, slots,
+// deadlines and stamps change in place.
+//
+// # Mutators return the object
+//
+// A change may move an object, so each mutator returns the object to use from
+// then on, as append does.
+package page

@@ -1,0 +1,227 @@
+package page
+
+import (
+	"iter"
+	"math/rand/v2"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// Field is one field of a hash.
+type Field struct {
+	Name     string
+	Value    string
+	Deadline deadline.Time
+}
+
+// Batch has room for the fields of one page.
+type Batch [maxFields]Field
+
+// Spot is where a field is in a hash, or would go. It holds until the hash
+// gains or loses a field, and is as good in a clone.
+type Spot struct {
+	hash  Hash
+	index int // of the slot, or -1
+}
+
+// Vacancy returns the spot of a field that is known not to exist.
+func Vacancy(hash Hash) Spot { return Spot{hash, -1} }
+
+// Found reports whether the field exists.
+func (s Spot) Found() bool { return s.index >= 0 }
+
+// NewHash returns an empty hash, with room for a first field of that many bytes.
+func NewHash(key string, fieldBytes int, config *Config) *Object {
+	var trailer uint8
+	if config.Stamped {
+		trailer = stampSize
+	}
+	if isLong(key) {
+		return &promote(newPage("", deadline.Never, trailer, 0), key).Object
+	}
+	room := slotSize + recordHeader + min(fieldBytes, 2*longMark) + int(trailer)
+	return &newPage(key, deadline.Never, trailer, room).Object
+}
+
+func (o *Object) leafAt(position uint32) leaf {
+	if o.kind() == kindSmall {
+		return leaf{page: o.asPage()}
+	}
+	return o.asBig().leafAt(position)
+}
+
+// Find looks a field up, due or not.
+func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
+	l := o.leafAt(hash.Position())
+	index, r := l.find(name, hash.tag())
+	if index < 0 {
+		return "", deadline.Never, Vacancy(hash)
+	}
+	return l.text(r.value()), r.deadline(), Spot{hash, index}
+}
+
+// Put stores a copy of f at its spot, and returns the spot that it then has.
+func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
+	if o.kind() == kindSmall {
+		l := leaf{page: o.asPage()}
+		if (at.Found() || l.count < maxFields) && !isLong(f.Name) && !isLong(f.Value) {
+			at.index = l.put(at.index, at.hash.tag(), f)
+			return &l.Object, at
+		}
+		o = &promote(l.page, o.Key()).Object
+	}
+	b := o.asBig()
+	if !at.Found() {
+		b.split(at.hash.Position(), config)
+	}
+	e := b.open(at.hash.Position())
+	at.index = e.put(at.index, at.hash.tag(), f)
+	b.close(&e)
+	return o, at
+}
+
+// SetFieldDeadline sets the deadline of the field that was found at a spot.
+func (o *Object) SetFieldDeadline(at Spot, until deadline.Time) {
+	if o.kind() == kindSmall {
+		leaf{page: o.asPage()}.setDeadline(at.index, until)
+		return
+	}
+	e := o.asBig().open(at.hash.Position())
+	e.setDeadline(at.index, until)
+	o.asBig().close(&e)
+}
+
+// Delete removes the field that was found at a spot.
+func (o *Object) Delete(at Spot, config *Config) *Object {
+	return o.thin(at.hash.Position(), config, func(l leaf) { l.remove(at.index) })
+}
+
+// Reap removes the fields that are due by cutoff from the page at position. It
+// returns them, in batch if they fit, and how many fields the page kept.
+func (o *Object) Reap(position uint32, cutoff deadline.Time, batch *Batch, config *Config) (next *Object, gone []Field, kept int) {
+	next = o.thin(position, config, func(l leaf) {
+		gone = l.reap(cutoff, batch[:0])
+		kept = int(l.count)
+	})
+	return next, gone, kept
+}
+
+// thin has remove take fields from the page at position, then gives back
+// whatever memory that frees.
+func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Object {
+	if o.kind() == kindSmall {
+		l := leaf{page: o.asPage()}
+		remove(l)
+		if l.count > 0 { // an empty hash is about to be dropped
+			l.shrink(config.Tight)
+		}
+		return &l.Object
+	}
+	b := o.asBig()
+	e := b.open(position)
+	remove(e.leaf)
+	e.shrink(config.Tight)
+	b.close(&e)
+	b.merge(position)
+	return b.demoted()
+}
+
+// DueAt returns the due of the page at position.
+func (o *Object) DueAt(position uint32) deadline.Time { return o.leafAt(position).due }
+
+// FirstDue returns the position of the page that is due first.
+func (o *Object) FirstDue() uint32 {
+	if o.kind() == kindSmall {
+		return 0
+	}
+	position, _ := o.asBig().index.Earliest()
+	return position
+}
+
+// Page visits the fields of the page at cursor, due or not, and returns the next
+// cursor, which is [End] after the last page.
+func (o *Object) Page(cursor uint32, config *Config, visit func(Field)) uint64 {
+	l := o.leafAt(cursor)
+	// If the page has merged since the cursor was made, part of it has been seen.
+	partly := cursor != start(cursor, l.depth)
+	for _, s := range l.slots() {
+		if f := l.field(s); !partly || config.Hash(f.Name).Position() >= cursor {
+			visit(f)
+		}
+	}
+	return o.after(cursor)
+}
+
+// after returns the cursor of the page that follows the one at cursor.
+func (o *Object) after(cursor uint32) uint64 {
+	depth := o.leafAt(cursor).depth
+	return uint64(start(cursor, depth)) + width(depth)
+}
+
+// Fields yields every field, due or not. The hash must not change meanwhile.
+func (o *Object) Fields() iter.Seq[Field] {
+	return func(yield func(Field) bool) {
+		for cursor := uint64(0); cursor < End; cursor = o.after(uint32(cursor)) {
+			l := o.leafAt(uint32(cursor))
+			for _, s := range l.slots() {
+				if !yield(l.field(s)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// RandomField returns a field of a hash that is not empty, each as likely as
+// any other.
+func (o *Object) RandomField() Field {
+	if o.kind() == kindSmall {
+		l := leaf{page: o.asPage()}
+		return l.field(l.slots()[rand.IntN(int(l.count))])
+	}
+	b := o.asBig()
+	for {
+		// A leaf counts once, by its first entry, and as if it were full.
+		position := start(rand.Uint32(), b.depth)
+		l := b.leafAt(position)
+		index := rand.IntN(max(maxFields, int(l.count)))
+		if index < int(l.count) && position == start(position, l.depth) {
+			return l.field(l.slots()[index])
+		}
+	}
+}
+
+// RandomCost estimates how many tries RandomField takes.
+func (o *Object) RandomCost() int {
+	if o.kind() == kindSmall {
+		return 1
+	}
+	return len(o.asBig().directory)*maxFields/o.Len() + 1
+}
+
+// Touch stamps the field that was found at a spot. Like TouchPage it may write
+// to a page that a frozen table shares, whose readers never look at stamps.
+func (o *Object) Touch(at Spot, now Stamp) {
+	l := o.leafAt(at.hash.Position())
+	l.record(l.slots()[at.index]).setStamp(now)
+}
+
+// TouchPage stamps every field of the page at cursor.
+func (o *Object) TouchPage(cursor uint32, now Stamp) {
+	l := o.leafAt(cursor)
+	for _, s := range l.slots() {
+		l.record(s).setStamp(now)
+	}
+}
+
+// Stalest returns the field with the oldest stamp in the page at cursor, unless
+// that page is empty, and the next cursor.
+func (o *Object) Stalest(cursor uint32, now Stamp) (name string, age uint32, found bool, next uint64) {
+	l := o.leafAt(cursor)
+	for _, s := range l.slots() {
+		if r := l.record(s); !found || r.stamp().Age(now) > age {
+			name, age, found = l.text(r.name()), r.stamp().Age(now), true
+		}
+	}
+	return name, age, found, o.after(cursor)
+}

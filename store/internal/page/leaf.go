@@ -1,0 +1,193 @@
+package page
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// leaf is a page with the long texts that its records refer to. A method with
+// a pointer receiver may replace either.
+type leaf struct {
+	*page
+	long *longList // nil until there is one, and always in a small hash
+}
+
+type longList struct {
+	texts [][]byte // nil where a text has been discarded
+	bytes int
+}
+
+func (l leaf) bytes() int {
+	if l.long == nil {
+		return int(l.size)
+	}
+	const listSize, textSize = int(unsafe.Sizeof(longList{})), int(unsafe.Sizeof([]byte{}))
+	return int(l.size) + listSize + cap(l.long.texts)*textSize + l.long.bytes
+}
+
+func (l leaf) text(c cell) string {
+	if c.long {
+		return view(l.long.texts[c.index()])
+	}
+	return view(c.bytes)
+}
+
+func (l leaf) field(s slot) Field {
+	r := l.record(s)
+	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
+}
+
+// find returns the index of name's slot and its record, or -1.
+func (l leaf) find(name string, tag uint8) (int, record) {
+	for i, s := range l.slots() {
+		if s.tag() == tag {
+			if r := l.record(s); l.text(r.name()) == name {
+				return i, r
+			}
+		}
+	}
+	return -1, nil
+}
+
+// put stores f at the given index, or at the end if that is -1, and returns
+// the index.
+func (l *leaf) put(index int, tag uint8, f Field) int {
+	nameLength, valueLength := lengthOf(f.Name), lengthOf(f.Value)
+	size := recordHeader + cellSize(nameLength) + cellSize(valueLength) + int(l.trailer)
+
+	// A page that is being filled gets little spare room, because most hashes
+	// stop growing. One that is being rewritten gets more, to be copied less.
+	if index < 0 {
+		if need := slotSize + size; l.room() < need {
+			*l = l.rebuilt(l.Key(), need+(l.live()+need)/16)
+		}
+		index = int(l.count)
+		l.addSlot(hole)
+	} else {
+		l.discard(l.record(l.slots()[index]))
+		if l.room() < size {
+			l.slots()[index] = hole
+			*l = l.rebuilt(l.Key(), size+(l.live()+size)*3/8)
+		}
+	}
+
+	s, r := l.carve(size, tag)
+	r[nameLengthAt], r[valueLengthAt] = nameLength, valueLength
+	r.setDeadline(f.Deadline)
+	l.fill(r.name(), f.Name)
+	l.fill(r.value(), f.Value)
+	l.slots()[index] = s
+	l.due = min(l.due, f.Deadline)
+	return index
+}
+
+func (l *leaf) fill(c cell, text string) {
+	if c.long {
+		l.attach(c, append([]byte(nil), text...))
+	} else {
+		copy(c.bytes, text)
+	}
+}
+
+// attach adds text to the long list and points c at it.
+func (l *leaf) attach(c cell, text []byte) {
+	if l.long == nil {
+		l.long = new(longList)
+	}
+	binary.LittleEndian.PutUint32(c.bytes, uint32(len(l.long.texts)))
+	l.long.texts = append(l.long.texts, text)
+	l.long.bytes += cap(text)
+}
+
+// discard turns r into garbage and lets go of its long texts.
+func (l leaf) discard(r record) {
+	l.garbage += uint32(l.footprint(r))
+	if !r.hasLong() {
+		return
+	}
+	for _, c := range [...]cell{r.name(), r.value()} {
+		if c.long {
+			l.long.bytes -= cap(l.long.texts[c.index()])
+			l.long.texts[c.index()] = nil
+		}
+	}
+}
+
+func (l leaf) setDeadline(index int, until deadline.Time) {
+	l.record(l.slots()[index]).setDeadline(until)
+	l.due = min(l.due, until)
+}
+
+func (l leaf) remove(index int) {
+	slots := l.slots()
+	l.discard(l.record(slots[index]))
+	l.count = uint16(len(slices.Delete(slots, index, index+1)))
+}
+
+// reap removes the fields that are due by cutoff, appends them to gone, and
+// makes the page's due exact.
+func (l leaf) reap(cutoff deadline.Time, gone []Field) []Field {
+	slots := l.slots()
+	l.count, l.due = 0, deadline.Never
+	for _, s := range slots {
+		r := l.record(s)
+		if until := r.deadline(); until > cutoff {
+			slots[l.count] = s
+			l.count++
+			l.due = min(l.due, until)
+		} else {
+			gone = append(gone, Field{l.text(r.name()), l.text(r.value()), until})
+			l.discard(r)
+		}
+	}
+	return gone
+}
+
+// shrink gives back the memory of removed fields, if there is enough of it.
+func (l *leaf) shrink(tight bool) {
+	need := slotsAt(l.keyLen()) + l.live()
+	if need < int(l.size)/2 || tight && l.garbage > 0 {
+		*l = l.rebuilt(l.Key(), 0)
+	}
+}
+
+// rebuilt returns a copy of l without garbage, with the fields in the same
+// order and spare bytes of room.
+func (l leaf) rebuilt(key string, spare int) leaf {
+	next := leaf{page: l.blank(key, l.live()+spare)}
+	next.due = l.due
+	if l.garbage == 0 && l.long == nil {
+		next.count, next.used = l.count, l.used
+		copy(next.slots(), l.slots())
+		copy(next.memory()[next.size-l.used:], l.memory()[l.size-l.used:])
+		return next
+	}
+	for _, s := range l.slots() {
+		if s == hole {
+			next.addSlot(hole)
+		} else {
+			next.adopt(l, s)
+		}
+	}
+	return next
+}
+
+// adopt copies one record of from into l, which must have room for it.
+func (l *leaf) adopt(from leaf, s slot) {
+	source := from.record(s)
+	s, r := l.carve(from.footprint(source), s.tag())
+	copy(r, source)
+	l.addSlot(s)
+	l.due = min(l.due, r.deadline())
+	if !r.hasLong() {
+		return
+	}
+	for _, c := range [...]cell{r.name(), r.value()} {
+		if c.long {
+			l.attach(c, from.long.texts[c.index()])
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package page
+
+import (
+	"unsafe"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// maxFields is where a page splits. Only fields whose positions collide can
+// push one past it.
+const maxFields = 24
+
+// page is the header of a page. Slots grow from the front in insertion order,
+// and records from the back:
+//
+//	+--------+-----+-------------+------+---------------------------+
+//	| header | key | slot slot > | room | < record  garbage  record |
+//	+--------+-----+-------------+------+---------------------------+
+//
+// The pages of a big hash have an empty key.
+type page struct {
+	hashHeader
+	used    uint32 // bytes at the back, garbage included
+	garbage uint32 // bytes of records that no slot points at
+	owner   uint32 // the generation of the big hash that may change this page
+	count   uint16
+	depth   uint8 // how many leading bits its fields' positions share
+	trailer uint8 // stampSize or 0
+}
+
+const pageHeader = int(unsafe.Sizeof(page{}))
+
+// slot is a record's distance from the end of its page << 8 | its name's tag.
+// Counting from the end lets a page grow without rewriting its slots.
+type slot uint32
+
+const slotSize = int(unsafe.Sizeof(slot(0)))
+
+// hole is a slot that keeps a field's place while its record is replaced.
+const hole slot = 0
+
+func (s slot) tag() uint8 { return uint8(s) }
+
+// slotsAt returns where the slots of a page with this key length begin.
+func slotsAt(keyLen int) int { return (pageHeader + keyLen + slotSize - 1) &^ (slotSize - 1) }
+
+// newPage returns an empty page with room for that many bytes of slots and
+// records.
+func newPage(key string, until deadline.Time, trailer uint8, room int) *page {
+	// One spare slot keeps the slots' address inside the allocation.
+	p := newObject(kindSmall, len(key), slotsAt(len(key))+max(room, slotSize), until).asPage()
+	p.due, p.trailer = deadline.Never, trailer
+	copy(p.memory()[pageHeader:], key)
+	return p
+}
+
+// blank returns an empty page that can take p's place.
+func (p *page) blank(key string, room int) *page {
+	next := newPage(key, p.deadline, p.trailer, room)
+	next.depth, next.owner = p.depth, p.owner
+	return next
+}
+
+func (p *page) slots() []slot {
+	return unsafe.Slice((*slot)(unsafe.Add(unsafe.Pointer(p), slotsAt(p.keyLen()))), p.count)
+}
+
+func (p *page) addSlot(s slot) {
+	p.count++
+	p.slots()[p.count-1] = s
+}
+
+func (p *page) record(s slot) record { return p.memory()[p.size-uint32(s>>8):] }
+
+// footprint returns the bytes that r takes at the back of p.
+func (p *page) footprint(r record) int { return r.size() + int(p.trailer) }
+
+// carve takes size bytes of room for a new record.
+func (p *page) carve(size int, tag uint8) (slot, record) {
+	p.used += uint32(size)
+	s := slot(p.used)<<8 | slot(tag)
+	return s, p.record(s)[:size]
+}
+
+// live returns the bytes of slots and records that a copy of p needs.
+func (p *page) live() int { return int(p.count)*slotSize + int(p.used-p.garbage) }
+
+func (p *page) room() int {
+	return int(p.size-p.used) - slotsAt(p.keyLen()) - int(p.count)*slotSize
+}

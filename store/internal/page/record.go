@@ -1,0 +1,90 @@
+package page
+
+import (
+	"encoding/binary"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// record is the bytes of a page from the start of one field on:
+//
+//	+----------+-------------+--------------+------+-------+------------------+
+//	| deadline | name length | value length | name | value | stamp, if in use |
+//	|    6     |      1      |      1       |      |       |        4         |
+//	+----------+-------------+--------------+------+-------+------------------+
+//
+// The deadline is stored plus one, which makes Never zero. A length of longMark
+// says that the text is in the leaf's long list, and that the cell holds its
+// index there.
+type record []byte
+
+const (
+	nameLengthAt  = 6
+	valueLengthAt = 7
+	recordHeader  = 8
+	deadlineMask  = 1<<48 - 1
+
+	longMark  = 255
+	indexSize = 4
+	stampSize = 4
+)
+
+func isLong(s string) bool { return len(s) >= longMark }
+
+// lengthOf returns the length byte that stands for s.
+func lengthOf(s string) uint8 { return uint8(min(len(s), longMark)) }
+
+// cellSize returns the bytes that a text with this length byte takes in a page.
+func cellSize(length uint8) int {
+	if length == longMark {
+		return indexSize
+	}
+	return int(length)
+}
+
+// cell is a name or a value inside a record.
+type cell struct {
+	bytes []byte
+	long  bool
+}
+
+func (c cell) index() uint32 { return binary.LittleEndian.Uint32(c.bytes) }
+
+func (r record) name() cell {
+	length := r[nameLengthAt]
+	return cell{r[recordHeader:][:cellSize(length)], length == longMark}
+}
+
+func (r record) value() cell {
+	length := r[valueLengthAt]
+	return cell{r[recordHeader+cellSize(r[nameLengthAt]):][:cellSize(length)], length == longMark}
+}
+
+func (r record) hasLong() bool { return r[nameLengthAt] == longMark || r[valueLengthAt] == longMark }
+
+// size leaves out the stamp.
+func (r record) size() int {
+	return recordHeader + cellSize(r[nameLengthAt]) + cellSize(r[valueLengthAt])
+}
+
+func (r record) deadline() deadline.Time {
+	return deadline.Time(binary.LittleEndian.Uint64(r)&deadlineMask) - 1
+}
+
+func (r record) setDeadline(until deadline.Time) {
+	binary.LittleEndian.PutUint32(r, uint32(until+1))
+	binary.LittleEndian.PutUint16(r[4:], uint16((until+1)>>32))
+}
+
+func (r record) stamp() Stamp { return Stamp(binary.LittleEndian.Uint32(r[r.size():])) }
+
+func (r record) setStamp(s Stamp) { binary.LittleEndian.PutUint32(r[r.size():], uint32(s)) }
+
+// Stamp is a reading of a counter that orders uses. Only its low 31 bits count,
+// and it wraps around.
+type Stamp uint32
+
+const stampMask = 1<<31 - 1
+
+// Age returns how far the counter has moved from s to now.
+func (s Stamp) Age(now Stamp) uint32 { return uint32(now-s) & stampMask }

@@ -1,0 +1,244 @@
+package page
+
+import (
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"unsafe"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// Table finds a shard's objects by key, and knows which is due first. The zero
+// Table is empty.
+//
+// It is open addressing with its entries sorted by position: an entry sits at
+// its home or, pushed by earlier ones, in the unbroken run after it. So a miss
+// ends early, resizing is one pass, and a scan resumes from a position. The
+// last entry is always empty, which ends every run.
+//
+// An index into the table holds until the next Insert or Remove.
+type Table struct {
+	entries []entry
+	homes   int // entries that can be a home; the rest take the overflow
+	count   int
+	frozen  bool // a Frozen holds entries, so a change must copy them first
+	zones   zones
+}
+
+type entry struct {
+	object   *Object // nil if the entry is empty
+	position uint32
+	marks    uint32 // a string's Stamp, and sharedMark
+}
+
+// sharedMark says that a Frozen holds the object, so a change must clone it.
+const sharedMark = stampMask + 1
+
+// Loads, in percent of the homes.
+const (
+	growLoad    = 80
+	resizedLoad = 62
+	shrinkLoad  = 25
+)
+
+// Len returns the number of keys, due or not.
+func (t *Table) Len() int { return t.count }
+
+// Bytes returns the heap that the table holds, without its objects.
+func (t *Table) Bytes() int { return cap(t.entries)*int(unsafe.Sizeof(entry{})) + t.zones.bytes() }
+
+func (t *Table) home(position uint32) int { return int(uint64(position) * uint64(t.homes) >> 32) }
+
+// seek returns where a run would hold position: the first index from its home
+// on that is empty or has no smaller position. The table must not be empty.
+func (t *Table) seek(position uint32) int {
+	at := t.home(position)
+	for t.entries[at].object != nil && t.entries[at].position < position {
+		at++
+	}
+	return at
+}
+
+// Find returns a key's object and its index, or nil.
+func (t *Table) Find(key string, position uint32) (*Object, int) {
+	if t.count == 0 {
+		return nil, 0
+	}
+	for at := t.seek(position); ; at++ {
+		e := &t.entries[at]
+		if e.object == nil || e.position != position {
+			return nil, 0
+		}
+		if e.object.Key() == key {
+			return e.object, at
+		}
+	}
+}
+
+// At returns the object at an index and its position.
+func (t *Table) At(at int) (*Object, uint32) { return t.entries[at].object, t.entries[at].position }
+
+// Insert adds an object whose key is not in the table, and returns its index.
+func (t *Table) Insert(o *Object, position uint32) int {
+	t.thaw()
+	t.count++
+	if t.load() > growLoad {
+		t.resize()
+	}
+	at := t.seek(position)
+	end := at
+	for t.entries[end].object != nil {
+		end++
+	}
+	t.reach(end)
+	copy(t.entries[at+1:], t.entries[at:end])
+	t.entries[at] = entry{object: o, position: position}
+	t.zones.fit(t.count)
+	t.zones.lower(position, o.Due())
+	return at
+}
+
+// Remove takes out the object at an index.
+func (t *Table) Remove(at int) {
+	if t.count == 1 {
+		*t = Table{}
+		return
+	}
+	t.thaw()
+	end := at + 1
+	for t.entries[end].object != nil && t.home(t.entries[end].position) < end {
+		end++
+	}
+	copy(t.entries[at:], t.entries[at+1:end])
+	t.entries[end-1] = entry{}
+	t.count--
+	if t.load() < shrinkLoad {
+		t.resize()
+	}
+	t.zones.fit(t.count)
+}
+
+// Edit returns the object at an index, or a clone if a Frozen holds it, ready
+// to be changed. Store must follow.
+func (t *Table) Edit(at int) *Object {
+	t.thaw()
+	e := &t.entries[at]
+	if e.marks&sharedMark != 0 {
+		return e.object.Clone(e.object.Key())
+	}
+	return e.object
+}
+
+// Store puts a changed or new object at its key's index. dueBefore is the due
+// that the key had until now.
+func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
+	t.thaw()
+	e := &t.entries[at]
+	if e.object != o {
+		e.object = o
+		e.marks &^= sharedMark
+	}
+	if due := o.Due(); due < dueBefore {
+		t.zones.lower(e.position, due)
+	}
+}
+
+// Touch stamps the string at an index.
+func (t *Table) Touch(at int, now Stamp) {
+	t.thaw()
+	t.entries[at].marks = t.entries[at].marks&sharedMark | uint32(now)&stampMask
+}
+
+// Stamp returns the stamp of the string at an index.
+func (t *Table) Stamp(at int) Stamp { return Stamp(t.entries[at].marks & stampMask) }
+
+// From yields the index of each object from position on, in order of position.
+// The table must not change meanwhile.
+func (t *Table) From(position uint32) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if t.count == 0 {
+			return
+		}
+		for at := t.seek(position); at < len(t.entries); at++ {
+			if t.entries[at].object != nil && !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// Random returns an object of a table that is not empty, each as likely as any
+// other.
+func (t *Table) Random() *Object {
+	for {
+		if o := t.entries[rand.IntN(len(t.entries))].object; o != nil {
+			return o
+		}
+	}
+}
+
+func (t *Table) load() int64 { return int64(t.count) * 100 / int64(max(t.homes, 1)) }
+
+// reach makes sure that an empty entry follows the one at an index.
+func (t *Table) reach(at int) {
+	if at+1 < len(t.entries) {
+		return
+	}
+	if len(t.entries) == cap(t.entries) {
+		// Not append, which would add a quarter for the sake of one long run.
+		t.entries = append(make([]entry, 0, len(t.entries)+len(t.entries)/32+2), t.entries...)
+	}
+	t.entries = t.entries[:cap(t.entries)]
+}
+
+func (t *Table) resize() {
+	old := t.entries
+	t.homes = int(int64(t.count)*100/resizedLoad) + 1
+	t.entries = slices.Grow([]entry(nil), t.homes+min(t.homes/4+1, 32))
+	t.entries = t.entries[:cap(t.entries)]
+	at := -1
+	for _, e := range old {
+		if e.object != nil {
+			at = max(at+1, t.home(e.position))
+			t.reach(at)
+			t.entries[at] = e
+		}
+	}
+}
+
+// Frozen is a table's contents at one instant. It is read without a lock.
+type Frozen struct{ entries []entry }
+
+// Freeze returns the table as it is now, in constant time. The table pays
+// later, by copying whatever it is about to change.
+func (t *Table) Freeze() Frozen {
+	t.frozen = true
+	return Frozen{t.entries}
+}
+
+// Objects yields every object, due or not.
+func (f Frozen) Objects() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for _, e := range f.entries {
+			if e.object != nil && !yield(e.object) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) thaw() {
+	if t.frozen {
+		t.copyEntries()
+	}
+}
+
+func (t *Table) copyEntries() {
+	entries := make([]entry, len(t.entries))
+	for at, e := range t.entries {
+		e.marks |= sharedMark
+		entries[at] = e
+	}
+	t.entries, t.frozen = entries, false
+}

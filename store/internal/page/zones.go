@@ -1,0 +1,87 @@
+package page
+
+import (
+	"unsafe"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// keysPerZone is the most keys that a zone holds on average. Filing zones
+// rather than keys makes the index a tenth the size, and spares most writes a
+// visit to it.
+const keysPerZone = 16
+
+// zones is a table's deadline index.
+type zones struct {
+	dues  []deadline.Time // by prefix of position; nil in an empty table
+	depth uint8
+	index deadline.Index // each zone's due, under its first position
+}
+
+func (z *zones) bytes() int {
+	return len(z.dues)*int(unsafe.Sizeof(deadline.Never)) + z.index.Bytes()
+}
+
+// fit keeps the number of zones in step with the number of keys.
+func (z *zones) fit(keys int) {
+	switch {
+	case z.dues == nil:
+		z.dues = []deadline.Time{deadline.Never}
+	case keys > keysPerZone<<z.depth:
+		z.redraw(z.depth + 1)
+	case z.depth > 0 && keys < keysPerZone<<z.depth/8:
+		z.redraw(z.depth - 1)
+	}
+}
+
+// redraw halves or joins the zones. Each inherits its bound, so that no object
+// needs to be read.
+func (z *zones) redraw(depth uint8) {
+	next := zones{dues: make([]deadline.Time, 1<<depth), depth: depth}
+	for i := range next.dues {
+		first := uint32(uint64(i) * width(depth))
+		last := first + uint32(width(depth)-1)
+		next.dues[i] = min(z.dues[prefix(first, z.depth)], z.dues[prefix(last, z.depth)])
+		next.index.Move(first, deadline.Never, next.dues[i])
+	}
+	*z = next
+}
+
+func (z *zones) refile(position uint32, due deadline.Time) {
+	filed := &z.dues[prefix(position, z.depth)]
+	z.index.Move(start(position, z.depth), *filed, due)
+	*filed = due
+}
+
+func (z *zones) lower(position uint32, due deadline.Time) {
+	if due != deadline.Never && due < z.dues[prefix(position, z.depth)] {
+		z.refile(position, due)
+	}
+}
+
+// Due returns a lower bound on every deadline in the table.
+func (t *Table) Due() deadline.Time {
+	_, due := t.zones.index.Earliest()
+	return due
+}
+
+// NextDue looks through the zone that is due first for an object that is due by
+// cutoff, and returns its index. If there is none it files the zone under its
+// true due instead. Either way it reports how many objects it looked at.
+func (t *Table) NextDue(cutoff deadline.Time) (at int, found bool, looked int) {
+	first, _ := t.zones.index.Earliest()
+	earliest := deadline.Never
+	for at := range t.From(first) {
+		o, position := t.At(at)
+		if start(position, t.zones.depth) != first {
+			break
+		}
+		looked++
+		if o.Due() <= cutoff {
+			return at, true, looked
+		}
+		earliest = min(earliest, o.Due())
+	}
+	t.zones.refile(first, earliest)
+	return 0, false, looked
+}
