@@ -41,7 +41,7 @@ func main() {
 	c := config{wrap: func(s store.Commands) store.Commands { return s }}
 	flag.DurationVar(&c.duration, "duration", time.Minute, "how long to apply load")
 	flag.DurationVar(&c.maxTTL, "max-ttl", time.Second, "the longest TTL")
-	flag.Int64Var(&c.maxBytes, "max-bytes", 512<<10, "each store's cap")
+	flag.Int64Var(&c.maxBytes, "max-bytes", 768<<10, "each store's cap")
 	flag.IntVar(&c.workers, "workers", 3, "writing goroutines for each store")
 	flag.Parse()
 	if flag.NArg() > 0 || c.duration < time.Second || c.maxTTL < time.Millisecond || c.maxBytes < 1 || c.workers < 1 {
@@ -71,7 +71,7 @@ func run(c config, out io.Writer) error {
 	for _, s := range soaks {
 		group.Go(func() error { return s.blame(s.run(ctx)) })
 	}
-	group.Go(func() error { return watchHeap(ctx, c.duration, out) })
+	group.Go(func() error { return watchHeap(ctx, c.duration, soaks, out) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 
 	"github.com/wilt/wilt/store"
 )
+
+// eventBuffer is small, so that the subscriber often holds the store back.
+const eventBuffer = 1024
 
 type policy struct {
 	name     string
@@ -28,12 +32,13 @@ type soak struct {
 	policy
 	store  *store.Store
 	ledger *ledger
+	gate   sync.RWMutex // shared by every step, and taken to stop them
 
 	calls, refused, transactions, snapshots atomic.Int64
 }
 
 func newSoak(c config, p policy) (*soak, error) {
-	s, err := store.New(store.Options{MaxBytes: c.maxBytes, Eviction: p.eviction})
+	s, err := store.New(store.Options{MaxBytes: c.maxBytes, Eviction: p.eviction, EventBuffer: eventBuffer})
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +51,10 @@ func (s *soak) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	repeat := func(pause time.Duration, step func() error) error {
 		for ctx.Err() == nil {
-			if err := step(); err != nil {
+			s.gate.RLock()
+			err := step()
+			s.gate.RUnlock()
+			if err != nil {
 				return err
 			}
 			time.Sleep(pause)

@@ -40,10 +40,10 @@ func (f faulty) HSet(key, field, value string, when expiry.When) (bool, error) {
 
 func (f faulty) HGet(key, field string) (string, error) {
 	value, err := f.Commands.HGet(key, field)
-	switch {
-	case f.fault == "hides values":
+	switch f.fault {
+	case "hides values":
 		return "", store.ErrNotFound
-	case f.fault == "garbles values":
+	case "garbles values":
 		return value + "?", err
 	}
 	return value, err
