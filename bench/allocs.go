@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"runtime"
 	"time"
 
@@ -15,7 +16,8 @@ const (
 )
 
 // measureAllocs records the exact mean, where testing.AllocsPerRun would round
-// an allocation in every other call down to none.
+// an allocation in every other call down to none. The runtime allocates now and
+// then too, so it takes the least of a few passes.
 func measureAllocs(t *trial) error {
 	w := t.Workload
 	p, err := t.loadWilt(store.Options{ManualSweep: true})
@@ -26,7 +28,6 @@ func measureAllocs(t *trial) error {
 	c := newCaller(p, w, w.Uniform(), 0)
 	later := workload.MaxTTL
 	runtime.GC()
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // quiets the runtime's own goroutines
 	for _, op := range []struct {
 		row  string
 		call func() bool
@@ -39,15 +40,19 @@ func measureAllocs(t *trial) error {
 			return p.Expire(key, field, later)
 		}},
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		for range w.Entries {
-			if !op.call() {
-				return errMiss
+		calls, least := w.Entries/10, uint64(math.MaxUint64)
+		for range 3 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			for range calls {
+				if !op.call() {
+					return errMiss
+				}
 			}
+			runtime.ReadMemStats(&after)
+			least = min(least, after.Mallocs-before.Mallocs)
 		}
-		runtime.ReadMemStats(&after)
-		t.record(op.row, float64(after.Mallocs-before.Mallocs)/float64(w.Entries), "/op")
+		t.record(op.row, float64(least)/float64(calls), "/op")
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func writeChart(path string, t table) error {
 	return os.WriteFile(path, fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="13" fill="#24292f">
 <title>wilt beside its peers; shorter bars are better</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
-%[3]s<text x="%[4]d" y="%[5]d" fill="#57606a">Hashes of 10 fields with a TTL each, uniform access, one goroutine. Medians; shorter is better.</text>
+%[3]s<text x="%[4]d" y="%[5]d" fill="#57606a">Hashes of 10 fields with a TTL each, uniform access, one goroutine. Medians; shorter is better. Redis throttles its reclaim.</text>
 </svg>
 `, 2*margin+chartColumns*panelWidth, height, &panels, margin, height-margin), 0o644)
 }

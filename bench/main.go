@@ -47,18 +47,18 @@ func parseOptions(args []string) (options, error) {
 		o.rows, err = regexp.Compile(s)
 		return err
 	})
-	flags.IntVar(&o.rounds, "rounds", 3, "processes per peer for each timed row")
+	flags.IntVar(&o.rounds, "rounds", 0, "processes for every peer and row (default: 3 where a timing has a target, else 1)")
 	flags.IntVar(&o.entries, "entries", targetEntries, "size of the workloads; the targets are for the default")
 	flags.DurationVar(&o.window, "time", 200*time.Millisecond, "how long one sample of speed runs; other waits scale with it")
-	flags.BoolVar(&o.tenMillion, "ten-million", false, "compare ten times the entries (workload huge) with small; needs 5 GB")
+	flags.BoolVar(&o.tenMillion, "ten-million", false, "compare ten times the entries (workload huge) with small; needs a few GB")
 	flags.StringVar(&o.markdown, "markdown", "", "write the table to this `file`")
 	flags.StringVar(&o.svg, "svg", "", "write a chart of the headline rows to this `file`")
 	_ = flags.Parse(args) // exits on an error
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case o.rounds < 1 || o.window < time.Millisecond:
-		return o, errors.New("-rounds must be at least 1, and -time at least 1ms")
+	case o.rounds < 0 || o.window < time.Millisecond:
+		return o, errors.New("-rounds must not be negative, nor -time under 1ms")
 	case o.entries < minEntries || o.entries > workload.MaxEntries:
 		return o, fmt.Errorf("-entries must be from %d to %d", minEntries, workload.MaxEntries)
 	}

@@ -73,7 +73,7 @@ func TestRedisIsMeasured(t *testing.T) {
 
 func TestSenselessOptionsAreRefused(t *testing.T) {
 	for args, complaint := range map[string]string{
-		"-rounds 0":                     "-rounds",
+		"-rounds -1":                    "-rounds",
 		"-entries 5":                    "-entries",
 		"speed":                         "unexpected argument",
 		"-measures cliffs -peers otter": "nothing was measured",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,8 +38,8 @@ func measureMemory(t *trial) error {
 	for range 5 {
 		t.recordTime(rowCollection, timed(runtime.GC))
 	}
-	if t.Workload.Name == "huge" {
-		return nil // rewriting it would take minutes
+	if t.Workload.Name == "huge" || !slices.Contains(rivals, t.Peer) {
+		return nil // the rest would add minutes
 	}
 
 	for pass := 1; pass <= 2; pass++ {
@@ -50,12 +51,8 @@ func measureMemory(t *trial) error {
 	t.recordPerEntry(rowRewrittenHeap, rewritten)
 	t.recordRSS(rowRewrittenRSS, os.Getpid(), rssBefore)
 
-	r, ok := p.(peer.Reclaimer)
-	if !ok {
-		return nil
-	}
 	clock.Add(2 * workload.MaxTTL)
-	r.Reclaim()
+	p.(peer.Reclaimer).Reclaim()
 	t.record(rowLeftOver, 100*(liveHeap()-heapBefore)/max(loaded, rewritten), "%")
 	return holds(p, 0)
 }

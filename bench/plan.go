@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 
 const (
 	targetEntries = 1_000_000
+	defaultRounds = 3
 	minEntries    = 10_000
 )
 
@@ -30,23 +32,23 @@ type measure struct {
 	peers     []string // that it can measure
 	workloads []string // that it runs unless others are asked for
 	only      bool     // it makes no sense on other workloads
-	once      bool     // it varies too little to need rounds
+	repeated  bool     // it is a timing with a target, so one round is not enough
 }
 
 var measures = []measure{
-	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib"}},
-	{name: "memory", run: measureMemory, peers: allPeers, workloads: []string{"small", "wide", "flat", "kib"}, once: true},
-	{name: "reclaim", run: measureReclaim, peers: reclaimers, workloads: []string{"small", "wide", "small-tied", "wide-tied"}},
-	{name: "latency", run: measureLatency, peers: rivals, workloads: []string{"small", "wide"}},
-	{name: "delay", run: measureDelay, peers: notifiers, workloads: []string{"small"}},
-	{name: "allocs", run: measureAllocs, peers: wiltAlone, workloads: []string{"small", "wide", "flat"}, once: true},
+	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib"}, repeated: true},
+	{name: "memory", run: measureMemory, peers: allPeers, workloads: []string{"small", "wide", "flat", "kib"}},
+	{name: "reclaim", run: measureReclaim, peers: reclaimers, workloads: []string{"small", "wide", "small-tied", "wide-tied"}, repeated: true},
+	{name: "latency", run: measureLatency, peers: rivals, workloads: []string{"small", "wide"}, repeated: true},
+	{name: "delay", run: measureDelay, peers: notifiers, workloads: []string{"small"}, repeated: true},
+	{name: "allocs", run: measureAllocs, peers: wiltAlone, workloads: []string{"small", "wide", "flat"}},
 	{name: "growth", run: measureGrowth, peers: inProcess, workloads: []string{"small", "wide", "flat"}},
 	{name: "cliffs", run: measureCliffs, peers: wiltAlone, workloads: []string{"wide"}, only: true},
-	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}, once: true},
-	{name: "hitratio", run: measureHitRatio, peers: wiltAlone, workloads: []string{"small", "flat"}, once: true},
-	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}, once: true},
+	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}},
+	{name: "hitratio", run: measureHitRatio, peers: wiltAlone, workloads: []string{"small", "flat"}},
+	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}},
 	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}},
-	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}, once: true},
+	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}},
 }
 
 func measureNames() (names []string) {
@@ -66,7 +68,7 @@ func workloadNames() (names []string) {
 // plan lists the trials. The peers of a row take turns, and the rounds are as
 // far apart as can be, so that a busy spell of the machine is shared out.
 func plan(o options, progress io.Writer) (trials []*trial) {
-	for round := range o.rounds {
+	for round := range max(o.rounds, defaultRounds) {
 		for _, m := range measures {
 			for _, w := range workload.All(o.entries) {
 				if !o.selects(m, w) {
@@ -93,33 +95,35 @@ func (o options) selects(m measure, w workload.Workload) bool {
 }
 
 // peersOf returns the peers that run in a round, in their order.
-func (o options) peersOf(m measure, w workload.Workload, round int) []string {
-	if round > 0 && (m.once || w.Name == "huge" && m.name != "speed") {
-		return nil
-	}
-	peers := slices.DeleteFunc(slices.Clone(m.peers), func(p string) bool {
-		if len(o.peers) > 0 {
-			return !slices.Contains(o.peers, p)
+func (o options) peersOf(m measure, w workload.Workload, round int) (peers []string) {
+	for _, p := range m.peers {
+		chosen := slices.Contains(o.peers, p) || len(o.peers) == 0 && runsByDefault(p, m, w)
+		if chosen && round < cmp.Or(o.rounds, roundsByDefault(p, m, w)) {
+			peers = append(peers, p)
 		}
-		return !runsByDefault(p, m, w, round)
-	})
+	}
 	if round%2 == 1 {
 		slices.Reverse(peers)
 	}
 	return peers
 }
 
-// runsByDefault keeps a full run short: the slow peers, on which few targets
-// depend, run once and on small alone.
-func runsByDefault(peer string, m measure, w workload.Workload, round int) bool {
+// runsByDefault keeps a full run short: the slow peers run on small alone.
+func runsByDefault(peer string, m measure, w workload.Workload) bool {
+	return slices.Contains(rivals, peer) ||
+		w.Name == "small" && m.name != "growth" ||
+		peer == "redis" && m.name == "memory"
+}
+
+// roundsByDefault spends the time where a target depends on the median.
+func roundsByDefault(peer string, m measure, w workload.Workload) int {
+	judged := slices.Contains(rivals, peer) || peer == "map" && m.name == "speed"
 	switch {
-	case slices.Contains(rivals, peer):
-		return true
-	case peer == "redis" && m.name == "memory":
-		return true
-	case peer == "map" && m.name == "speed":
-		return w.Name == "small"
+	case w.Name == "huge" && m.name == "speed":
+		return 2
+	case !m.repeated || !judged || w.Tied || w.Name == "kib" || w.Name == "huge":
+		return 1
 	default:
-		return w.Name == "small" && round == 0
+		return defaultRounds
 	}
 }

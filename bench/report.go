@@ -30,8 +30,8 @@ func grid(t table, o options) (lines [][]string, summary string) {
 		lines = append(lines, append(line, lead, strings.Join(verdicts, "; ")))
 	}
 	summary = fmt.Sprintf("Targets: %d met, %d missed. Medians, ± half the range where there are several samples; above 1x wilt is better.\n"+
-		"%s %s/%s, GOMAXPROCS %d, -entries %d -rounds %d -time %s.\n", judged-missed, missed,
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), o.entries, o.rounds, o.window)
+		"%s %s/%s, GOMAXPROCS %d, -entries %d -time %s.\n", judged-missed, missed,
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), o.entries, o.window)
 	if o.entries != targetEntries {
 		summary += fmt.Sprintf("The targets were set for -entries %d.\n", targetEntries)
 	}

@@ -5,6 +5,13 @@ import (
 	"strings"
 )
 
+// A tape has two names for every entry, more up to shortTape, and no more than
+// longestTape, which outlasts a sample.
+const (
+	shortTape   = 1 << 16
+	longestTape = 1 << 22
+)
+
 // Tape is a loop of names drawn in advance and laid end to end in one string.
 // Reading the next one allocates nothing and misses no cache, and gives strings
 // that are equal to the loaded ones but lie elsewhere, as a request's would.
@@ -35,7 +42,7 @@ func (w Workload) Over(first, end int) Tape {
 }
 
 func (w Workload) tape(draw func() int) Tape {
-	length := max(2*w.Entries, min(8*w.Entries, 1<<16))
+	length := min(max(2*w.Entries, min(8*w.Entries, shortTape)), longestTape)
 	names := w.appendNames(nil, 0)
 	var all strings.Builder
 	all.Grow(length * len(names))
