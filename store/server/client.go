@@ -1,0 +1,70 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/wilt/wilt/store/command"
+)
+
+// labels is what a client has said about itself.
+type labels struct {
+	name, library, libraryVersion string
+}
+
+var clientFamily = family{
+	{"ID", 2, (*conn).clientID, ""},
+	{"INFO", 2, (*conn).clientInfo, ""},
+	{"GETNAME", 2, (*conn).clientGetName, ""},
+	{"SETNAME", 3, (*conn).clientSetName, "name"},
+	{"SETINFO", 4, (*conn).clientSetInfo, "LIB-NAME name | LIB-VER version"},
+}
+
+func (c *conn) clientID([]string) command.Reply { return command.Integer(c.id) }
+
+func (c *conn) clientInfo([]string) command.Reply {
+	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s db=0 sub=%d psub=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
+		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name,
+		len(c.subscriptions.topics[byName]), len(c.subscriptions.topics[byPattern]),
+		defaultUser, c.protocol(), c.labels.library, c.labels.libraryVersion)
+	return command.Reply{Kind: command.KindVerbatim, Text: text}
+}
+
+func (c *conn) clientGetName([]string) command.Reply {
+	if c.labels.name == "" {
+		return command.Reply{Kind: command.KindNull}
+	}
+	return command.Bulk(c.labels.name)
+}
+
+func (c *conn) clientSetName(args []string) command.Reply {
+	return setLabel(&c.labels.name, "Client names", args[2])
+}
+
+func (c *conn) clientSetInfo(args []string) command.Reply {
+	switch option := args[2]; {
+	case strings.EqualFold(option, "LIB-NAME"):
+		return setLabel(&c.labels.library, option, args[3])
+	case strings.EqualFold(option, "LIB-VER"):
+		return setLabel(&c.labels.libraryVersion, option, args[3])
+	default:
+		return command.Errorf("ERR Unrecognized option '%.128s'", option)
+	}
+}
+
+func setLabel(label *string, what, text string) command.Reply {
+	if !isLabel(text) {
+		return badLabel(what)
+	}
+	*label = strings.Clone(text)
+	return command.OK()
+}
+
+// isLabel reports whether text can stand in CLIENT INFO as one word.
+func isLabel(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
+}
+
+func badLabel(what string) command.Reply {
+	return command.Errorf("ERR %s cannot contain spaces, newlines or special characters.", what)
+}

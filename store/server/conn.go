@@ -1,0 +1,172 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/internal/resp"
+)
+
+// linger is how long input is still taken after the last reply. Closing a
+// socket with unread input resets it, which can destroy replies on their way.
+const linger = 100 * time.Millisecond
+
+// conn is one client. Its goroutine reads a command, runs it and encodes the
+// reply; the replies go out together when the input runs dry. Two more
+// goroutines exist only while they have work: the outbox's, when the client is
+// slow to read, and the mailbox's, when messages have been published to it.
+type conn struct {
+	server  *Server
+	socket  net.Conn
+	id      int64
+	session *command.Session[*conn]
+	outbox  *outbox
+	mailbox mailbox
+
+	interrupt sync.Once   // ends the reading of commands
+	cut       atomic.Bool // the client has been cut off
+
+	// mu is held for a whole reply or message, so that they never mix.
+	mu      sync.Mutex
+	encoder encoder
+
+	// The rest belongs to the connection's goroutine.
+	authenticated bool
+	authTimer     *time.Timer // nil if there is no password
+	leaving       bool        // no further command is to be read
+	labels        labels
+	subscriptions subscriptions
+}
+
+func newConn(s *Server, socket net.Conn, id int64) *conn {
+	c := &conn{server: s, socket: socket, id: id}
+	c.session = s.table.NewSession(c)
+	c.outbox = newOutbox(socket, s.opts.WriteTimeout, c.writeFailed)
+	c.encoder.Writer = resp.NewWriter(c.outbox)
+	c.setAuthenticated(s.opts.Password == "")
+	return c
+}
+
+func (c *conn) serve() {
+	if !c.authenticated {
+		c.authTimer = time.AfterFunc(strangerTimeout, c.cutOff)
+		defer c.authTimer.Stop()
+	}
+	reader := resp.NewReader(c, command.Split)
+	for !c.leaving && !c.cut.Load() {
+		args, err := reader.Next(c.server.opts.readLimits(c.authenticated))
+		if err != nil {
+			var malformed resp.ProtocolError
+			if errors.As(err, &malformed) {
+				c.refuse(malformed.Error())
+			}
+			return
+		}
+		c.run(args)
+	}
+}
+
+// Read sends the replies so far before it waits for more input, so a pipeline
+// costs one write.
+func (c *conn) Read(p []byte) (int, error) {
+	if err := c.flush(); err != nil {
+		return 0, err
+	}
+	return c.socket.Read(p)
+}
+
+func (c *conn) flush() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.encoder.Flush()
+}
+
+func (c *conn) run(args []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.server.opts.Logger.Error("wilt: a command panicked", "command", args[0], "panic", cause, "stack", string(debug.Stack()))
+			c.encoder.Line(resp.Error, "ERR internal error: the command panicked")
+			c.leaving = true // what became of its transaction is unknown
+		}
+	}()
+	if c.subscriptions.count() > 0 {
+		c.encodeMessages() // so that the answer to a PING follows all that came before it
+	}
+	if reply := c.session.Do(args); reply.Kind != command.KindNone {
+		c.encoder.reply(&reply)
+	}
+}
+
+// refuse gives the reason for hanging up.
+func (c *conn) refuse(reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.encoder.Line(resp.Error, "ERR "+reason)
+}
+
+func (c *conn) setAuthenticated(authenticated bool) {
+	c.authenticated = authenticated
+	c.outbox.setLimit(c.server.opts.backlogLimit(authenticated))
+	if c.authTimer != nil && authenticated {
+		c.authTimer.Stop()
+	}
+}
+
+// stopReading lets the connection finish the commands that it has read.
+func (c *conn) stopReading() {
+	c.interrupt.Do(func() { _ = c.socket.SetReadDeadline(time.Now()) })
+}
+
+// cutOff ends the connection whatever is unsent. It never waits, as closing a
+// TLS connection might; hangUp does the closing.
+func (c *conn) cutOff() {
+	c.cut.Store(true)
+	c.outbox.abandon()
+	_ = c.socket.SetDeadline(time.Now())
+}
+
+func (c *conn) drop(reason string) {
+	c.server.opts.Logger.Warn("wilt: dropped a client", "client", c.socket.RemoteAddr(), "reason", reason)
+	c.cutOff()
+}
+
+func (c *conn) writeFailed(err error) {
+	if errors.Is(err, os.ErrDeadlineExceeded) && !c.cut.Load() {
+		c.drop("it stopped reading")
+	} else {
+		c.cutOff()
+	}
+}
+
+// hangUp releases what the client held, sends what it is owed, and closes.
+func (c *conn) hangUp() {
+	c.session.Reset()
+	c.unsubscribeAll()
+
+	// Input is discarded meanwhile, or a client that reads only after it has
+	// written its whole pipeline would never get to read.
+	c.interrupt.Do(func() {})
+	_ = c.socket.SetReadDeadline(time.Time{})
+	var discarding sync.WaitGroup
+	discarding.Go(func() { _, _ = io.Copy(io.Discard, c.socket) })
+
+	c.mailbox.delivering.Wait()
+	_ = c.flush()
+	c.outbox.sending.Wait()
+	if halfCloser, ok := c.socket.(interface{ CloseWrite() error }); ok && !c.cut.Load() {
+		_ = halfCloser.CloseWrite()
+		_ = c.socket.SetReadDeadline(time.Now().Add(linger))
+		discarding.Wait()
+	}
+	_ = c.socket.Close()
+	discarding.Wait()
+}

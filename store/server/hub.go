@@ -1,0 +1,63 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/wilt/wilt/store/internal/glob"
+)
+
+// matching says how a topic, the argument of a subscription, picks channels.
+type matching uint8
+
+const (
+	byName matching = iota
+	byPattern
+)
+
+// hub knows who listens to what.
+type hub struct {
+	mu        sync.RWMutex
+	listeners [2]map[string]map[*conn]struct{} // by matching and topic
+}
+
+func newHub() *hub {
+	return &hub{listeners: [2]map[string]map[*conn]struct{}{{}, {}}}
+}
+
+func (h *hub) add(m matching, topic string, c *conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.listeners[m][topic] == nil {
+		h.listeners[m][topic] = map[*conn]struct{}{}
+	}
+	h.listeners[m][topic][c] = struct{}{}
+}
+
+// remove returns once nothing more can be posted to c for the topic.
+func (h *hub) remove(m matching, topic string, c *conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.listeners[m][topic], c)
+	if len(h.listeners[m][topic]) == 0 {
+		delete(h.listeners[m], topic)
+	}
+}
+
+// publish returns how many subscriptions got the message.
+func (h *hub) publish(channel, payload string) (receivers int) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	post := func(conns map[*conn]struct{}, m matching, pattern string) {
+		for c := range conns {
+			c.post(message{m, pattern, channel, payload})
+		}
+		receivers += len(conns)
+	}
+	post(h.listeners[byName][channel], byName, "")
+	for pattern, conns := range h.listeners[byPattern] {
+		if glob.Match(pattern, channel) {
+			post(conns, byPattern, pattern)
+		}
+	}
+	return receivers
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/internal/resp"
+)
+
+// Options configures a [Server]. The zero value works. A limit of zero stands
+// for its default, and a negative one is refused.
+type Options struct {
+	// Password, if not empty, must be given with AUTH or HELLO before any other
+	// command. It has at most 16 KiB. The user name is "default".
+	Password string
+	// NotifyKeyspaceEvents is the first value of notify-keyspace-events, which
+	// CONFIG SET can change: "Exh" publishes the keys and fields that expire.
+	NotifyKeyspaceEvents string
+	// Rows are further commands, which may run for several clients at once. One
+	// with the name of another replaces it.
+	Rows []command.Row[struct{}]
+	// Logger hears of panics, dropped clients and failures to accept. Nil
+	// stands for slog.Default().
+	Logger *slog.Logger
+
+	// MaxConns is the most clients at a time; the default is 10,000.
+	MaxConns int
+	// MaxArgs is the most arguments in a command, its name included; the
+	// default is 1,048,576.
+	MaxArgs int
+	// MaxBulkBytes is the longest argument; the default is 64 MiB.
+	MaxBulkBytes int
+	// MaxCommandBytes is the most bytes in all the arguments of a command; the
+	// default is 256 MiB.
+	MaxCommandBytes int
+	// MaxInlineBytes is the longest inline command; the default is 64 KiB.
+	MaxInlineBytes int
+	// MaxBacklogBytes bounds what waits for a client to read it; the default is
+	// 64 MiB. At that many bytes of replies, the client's next command waits.
+	// At as many again of published messages, the client is dropped.
+	MaxBacklogBytes int
+	// WriteTimeout is how long a client may leave its replies unread before it
+	// is dropped; the default is 30 seconds. It starts again with each 16 KiB
+	// that the connection takes.
+	WriteTimeout time.Duration
+}
+
+// What a client may cost before it has given the password.
+const (
+	strangerArgs         = 10
+	strangerBytes        = 16 << 10
+	strangerBacklogBytes = 64 << 10
+	strangerTimeout      = 30 * time.Second
+)
+
+func (o Options) withDefaults() (Options, error) {
+	if min(o.MaxConns, o.MaxArgs, o.MaxBulkBytes, o.MaxCommandBytes, o.MaxInlineBytes, o.MaxBacklogBytes) < 0 || o.WriteTimeout < 0 {
+		return o, fmt.Errorf("%w: a limit is negative", store.ErrInvalidArgument)
+	}
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.MaxConns = cmp.Or(o.MaxConns, 10_000)
+	o.MaxArgs = cmp.Or(o.MaxArgs, 1<<20)
+	o.MaxBulkBytes = cmp.Or(o.MaxBulkBytes, 64<<20)
+	o.MaxCommandBytes = cmp.Or(o.MaxCommandBytes, 256<<20)
+	o.MaxInlineBytes = cmp.Or(o.MaxInlineBytes, 64<<10)
+	o.MaxBacklogBytes = cmp.Or(o.MaxBacklogBytes, 64<<20)
+	o.WriteTimeout = cmp.Or(o.WriteTimeout, 30*time.Second)
+	if longest := o.readLimits(false).BulkBytes; len(o.Password) > longest {
+		return o, fmt.Errorf("%w: the password is longer than %d bytes", store.ErrInvalidArgument, longest)
+	}
+	return o, nil
+}
+
+func (o *Options) readLimits(authenticated bool) resp.Limits {
+	limits := resp.Limits{
+		Args:         o.MaxArgs,
+		BulkBytes:    o.MaxBulkBytes,
+		CommandBytes: o.MaxCommandBytes,
+		InlineBytes:  o.MaxInlineBytes,
+	}
+	if !authenticated {
+		limits.Args = min(limits.Args, strangerArgs)
+		limits.BulkBytes = min(limits.BulkBytes, strangerBytes)
+		limits.InlineBytes = min(limits.InlineBytes, strangerBytes)
+	}
+	return limits
+}
+
+func (o *Options) backlogLimit(authenticated bool) int {
+	if !authenticated {
+		return min(o.MaxBacklogBytes, strangerBacklogBytes)
+	}
+	return o.MaxBacklogBytes
+}

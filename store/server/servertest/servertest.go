@@ -1,0 +1,61 @@
+// Package servertest gives a test a stand-in for Redis whose time it controls.
+//
+//	srv := servertest.Start(t, server.Options{})
+//	client := redis.NewClient(&redis.Options{Addr: srv.Addr})
+//	srv.Advance(time.Minute) // what was due within the minute has now expired
+package servertest
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/wilt/wilt/clock"
+	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/server"
+)
+
+// Server is a running server with a store of its own.
+type Server struct {
+	// Addr is the host:port to connect to.
+	Addr string
+	// Store is the data, for a test to fill or inspect directly.
+	Store *store.Store
+	// Clock starts at the present second and stands still.
+	Clock *clock.Mock
+}
+
+// Start serves an empty store on a free loopback port until the test ends.
+func Start(t testing.TB, opts server.Options) *Server {
+	t.Helper()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatalf("servertest: %v", err)
+		}
+	}
+	mock := clock.NewMock()
+	mock.Set(time.Now().Truncate(time.Second))
+	s, err := store.New(store.Options{Clock: mock})
+	check(err)
+	t.Cleanup(func() { check(s.Close()) })
+
+	srv, err := server.New(s, opts)
+	check(err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	served := make(chan error, 1)
+	go func() { served <- srv.Serve(listener) }()
+	t.Cleanup(func() {
+		check(srv.Close())
+		check(<-served)
+	})
+	return &Server{Addr: listener.Addr().String(), Store: s, Clock: mock}
+}
+
+// Advance moves the clock by d. It returns once all that became due has been
+// removed, and its notifications are on their way to the subscribers.
+func (s *Server) Advance(d time.Duration) {
+	s.Clock.Add(d)
+	s.Store.Sweep()
+}
