@@ -30,8 +30,9 @@ type conn struct {
 	outbox  *outbox
 	mailbox mailbox
 
-	interrupt sync.Once   // ends the reading of commands
-	cut       atomic.Bool // the client has been cut off
+	interrupt sync.Once              // ends the reading of commands
+	cut       atomic.Bool            // the client has been cut off
+	dropped   atomic.Pointer[string] // why, if the client was at fault
 
 	// mu is held for a whole reply or message, so that they never mix.
 	mu      sync.Mutex
@@ -55,8 +56,9 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 }
 
 func (c *conn) serve() {
+	defer c.hangUp()
 	if !c.authenticated {
-		c.authTimer = time.AfterFunc(strangerTimeout, c.cutOff)
+		c.authTimer = time.AfterFunc(strangerTimeout, func() { c.drop("it gave no password") })
 		defer c.authTimer.Stop()
 	}
 	reader := resp.NewReader(c, command.Split)
@@ -134,8 +136,9 @@ func (c *conn) cutOff() {
 	_ = c.socket.SetDeadline(time.Now())
 }
 
+// drop leaves the logging to hangUp, since its caller may be holding up the store.
 func (c *conn) drop(reason string) {
-	c.server.opts.Logger.Warn("wilt: dropped a client", "client", c.socket.RemoteAddr(), "reason", reason)
+	c.dropped.CompareAndSwap(nil, &reason)
 	c.cutOff()
 }
 
@@ -167,6 +170,12 @@ func (c *conn) hangUp() {
 		_ = c.socket.SetReadDeadline(time.Now().Add(linger))
 		discarding.Wait()
 	}
+	if secure, ok := c.socket.(interface{ NetConn() net.Conn }); ok && c.cut.Load() {
+		_ = secure.NetConn().Close() // TLS would wait to say goodbye
+	}
 	_ = c.socket.Close()
 	discarding.Wait()
+	if reason := c.dropped.Load(); reason != nil {
+		c.server.opts.Logger.Warn("wilt: dropped a client", "client", c.socket.RemoteAddr(), "reason", *reason)
+	}
 }

@@ -17,8 +17,9 @@ import (
 const (
 	// maxRefusing is the most connections past MaxConns that are being told so
 	// at a time. Further ones are closed without a word.
-	maxRefusing = 64
-	acceptRetry = 50 * time.Millisecond
+	maxRefusing    = 64
+	refusalTimeout = time.Second
+	acceptRetry    = 50 * time.Millisecond
 )
 
 // Server answers Redis clients from a store. It is safe for concurrent use.
@@ -193,12 +194,12 @@ func (s *Server) admit(socket net.Conn) {
 	s.conns[c] = struct{}{}
 	s.running.Go(func() {
 		defer s.forget(c, refused)
-		defer c.hangUp()
 		if refused {
+			defer time.AfterFunc(refusalTimeout, c.cutOff).Stop()
 			c.refuse("max number of clients reached")
-		} else {
-			c.serve()
+			c.leaving = true
 		}
+		c.serve()
 	})
 }
 
