@@ -3,6 +3,7 @@ package page
 import (
 	"iter"
 	"math/rand/v2"
+	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -53,6 +54,9 @@ func (o *Object) leafAt(position uint32) leaf {
 // Find looks a field up, due or not.
 func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	l := o.leafAt(hash.Position())
+	if o.kind() == kindBig {
+		prefetch(unsafe.Pointer(l.page), leafLines)
+	}
 	index, r := l.find(name, hash.tag())
 	if index < 0 {
 		return "", deadline.Never, Vacancy(hash)
@@ -118,6 +122,8 @@ func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Objec
 		return &l.Object
 	}
 	b := o.asBig()
+	prefetch(unsafe.Pointer(b.leafAt(position).page), leafLines)
+	prefetch(unsafe.Pointer(b.leafAt(position^uint32(width(b.depth))).page), 1) // the likely sibling
 	e := b.open(position)
 	remove(e.leaf)
 	e.shrink(config.Tight)

@@ -58,11 +58,9 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	nameLength, valueLength := lengthOf(f.Name), lengthOf(f.Value)
 	size := recordHeader + cellSize(nameLength) + cellSize(valueLength) + int(l.trailer)
 
-	// A page that is being filled gets little spare room, because most hashes
-	// stop growing. One that is being rewritten gets more, to be copied less.
 	if index < 0 {
-		if need := slotSize + size; l.room() < need {
-			*l = l.rebuilt(l.Key(), need+(l.live()+need)/16)
+		if l.room() < slotSize+size {
+			l.grow(slotSize + size)
 		}
 		index = int(l.count)
 		l.addSlot(hole)
@@ -70,7 +68,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		l.discard(l.record(l.slots()[index]))
 		if l.room() < size {
 			l.slots()[index] = hole
-			*l = l.rebuilt(l.Key(), size+(l.live()+size)*3/8)
+			l.grow(size)
 		}
 	}
 
@@ -82,6 +80,16 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	l.slots()[index] = s
 	l.due = min(l.due, f.Deadline)
 	return index
+}
+
+// grow makes room for need bytes. A page that is only being filled gets no more
+// than its size class adds, because most hashes soon stop growing. One that is
+// being rewritten gets room for several more writes, to be copied less often.
+func (l *leaf) grow(need int) {
+	if l.garbage > 0 {
+		need += (l.live() + need) * 3 / 8
+	}
+	*l = l.rebuilt(l.Key(), need)
 }
 
 func (l *leaf) fill(c cell, text string) {
@@ -159,19 +167,23 @@ func (l *leaf) shrink(tight bool) {
 func (l leaf) rebuilt(key string, spare int) leaf {
 	next := leaf{page: l.blank(key, l.live()+spare)}
 	next.due = l.due
-	if l.garbage == 0 && l.long == nil {
-		next.count, next.used = l.count, l.used
-		copy(next.slots(), l.slots())
-		copy(next.memory()[next.size-l.used:], l.memory()[l.size-l.used:])
-		return next
-	}
-	for _, s := range l.slots() {
+	next.count = l.count
+	from, to, slots := l.memory(), next.memory(), next.slots()
+	used := 0
+	for i, s := range l.slots() {
 		if s == hole {
-			next.addSlot(hole)
-		} else {
-			next.adopt(l, s)
+			continue
+		}
+		r := record(from[len(from)-s.distance():])
+		size := l.footprint(r)
+		used += size
+		copy(to[len(to)-used:], r[:size])
+		slots[i] = newSlot(used, s.tag())
+		if r.hasLong() {
+			next.reattach(l, next.record(slots[i]))
 		}
 	}
+	next.used = uint32(used)
 	return next
 }
 
@@ -182,9 +194,13 @@ func (l *leaf) adopt(from leaf, s slot) {
 	copy(r, source)
 	l.addSlot(s)
 	l.due = min(l.due, r.deadline())
-	if !r.hasLong() {
-		return
+	if r.hasLong() {
+		l.reattach(from, r)
 	}
+}
+
+// reattach gives l the long texts of r, a record that was copied out of from.
+func (l *leaf) reattach(from leaf, r record) {
 	for _, c := range [...]cell{r.name(), r.value()} {
 		if c.long {
 			l.attach(c, from.long.texts[c.index()])

@@ -10,6 +10,13 @@ import (
 // push one past it.
 const maxFields = 24
 
+// A lookup reads a page's header, then its slots, then a record. Asking for the
+// cache lines of a typical page up front makes one wait of those three.
+const (
+	smallLines = 8
+	leafLines  = 12
+)
+
 // page is the header of a page. Slots grow from the front in insertion order,
 // and records from the back:
 //
@@ -30,8 +37,7 @@ type page struct {
 
 const pageHeader = int(unsafe.Sizeof(page{}))
 
-// slot is a record's distance from the end of its page << 8 | its name's tag.
-// Counting from the end lets a page grow without rewriting its slots.
+// slot is a record's distance from the end of its page, above its name's tag.
 type slot uint32
 
 const slotSize = int(unsafe.Sizeof(slot(0)))
@@ -39,7 +45,10 @@ const slotSize = int(unsafe.Sizeof(slot(0)))
 // hole is a slot that keeps a field's place while its record is replaced.
 const hole slot = 0
 
-func (s slot) tag() uint8 { return uint8(s) }
+func newSlot(distance int, tag uint8) slot { return slot(distance)<<8 | slot(tag) }
+
+func (s slot) distance() int { return int(s >> 8) }
+func (s slot) tag() uint8    { return uint8(s) }
 
 // slotsAt returns where the slots of a page with this key length begin.
 func slotsAt(keyLen int) int { return (pageHeader + keyLen + slotSize - 1) &^ (slotSize - 1) }
@@ -70,7 +79,7 @@ func (p *page) addSlot(s slot) {
 	p.slots()[p.count-1] = s
 }
 
-func (p *page) record(s slot) record { return p.memory()[p.size-uint32(s>>8):] }
+func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance():] }
 
 // footprint returns the bytes that r takes at the back of p.
 func (p *page) footprint(r record) int { return r.size() + int(p.trailer) }
@@ -78,7 +87,7 @@ func (p *page) footprint(r record) int { return r.size() + int(p.trailer) }
 // carve takes size bytes of room for a new record.
 func (p *page) carve(size int, tag uint8) (slot, record) {
 	p.used += uint32(size)
-	s := slot(p.used)<<8 | slot(tag)
+	s := newSlot(int(p.used), tag)
 	return s, p.record(s)[:size]
 }
 

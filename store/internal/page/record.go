@@ -80,11 +80,11 @@ func (r record) stamp() Stamp { return Stamp(binary.LittleEndian.Uint32(r[r.size
 
 func (r record) setStamp(s Stamp) { binary.LittleEndian.PutUint32(r[r.size():], uint32(s)) }
 
-// Stamp is a reading of a counter that orders uses. Only its low 31 bits count,
+// Stamp is a reading of a counter that orders uses. Only its low 30 bits count,
 // and it wraps around.
 type Stamp uint32
 
-const stampMask = 1<<31 - 1
+const stampMask = 1<<30 - 1
 
 // Age returns how far the counter has moved from s to now.
 func (s Stamp) Age(now Stamp) uint32 { return uint32(now-s) & stampMask }

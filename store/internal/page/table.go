@@ -29,11 +29,28 @@ type Table struct {
 type entry struct {
 	object   *Object // nil if the entry is empty
 	position uint32
-	marks    uint32 // a string's Stamp, and sharedMark
+	marks    uint32 // a string's Stamp, and the marks below
 }
 
-// sharedMark says that a Frozen holds the object, so a change must clone it.
-const sharedMark = stampMask + 1
+const (
+	// hashMark says that the object is a hash, without a cache miss to find out.
+	hashMark = (stampMask + 1) << iota
+	// sharedMark says that a Frozen holds the object, so a change must clone it.
+	sharedMark
+)
+
+func newEntry(o *Object, position uint32) entry {
+	if o.IsHash() {
+		return entry{o, position, hashMark}
+	}
+	return entry{o, position, 0}
+}
+
+func (e *entry) prefetch() {
+	if e.marks&hashMark != 0 {
+		prefetch(unsafe.Pointer(e.object), smallLines)
+	}
+}
 
 // Loads, in percent of the homes.
 const (
@@ -70,6 +87,7 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 		if e.object == nil || e.position != position {
 			return nil, 0
 		}
+		e.prefetch()
 		if e.object.Key() == key {
 			return e.object, at
 		}
@@ -93,7 +111,7 @@ func (t *Table) Insert(o *Object, position uint32) int {
 	}
 	t.reach(end)
 	copy(t.entries[at+1:], t.entries[at:end])
-	t.entries[at] = entry{object: o, position: position}
+	t.entries[at] = newEntry(o, position)
 	t.zones.fit(t.count)
 	t.zones.lower(position, o.Due())
 	return at
@@ -136,8 +154,7 @@ func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
 	t.thaw()
 	e := &t.entries[at]
 	if e.object != o {
-		e.object = o
-		e.marks &^= sharedMark
+		*e = newEntry(o, e.position)
 	}
 	if due := o.Due(); due < dueBefore {
 		t.zones.lower(e.position, due)
@@ -147,7 +164,7 @@ func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
 // Touch stamps the string at an index.
 func (t *Table) Touch(at int, now Stamp) {
 	t.thaw()
-	t.entries[at].marks = t.entries[at].marks&sharedMark | uint32(now)&stampMask
+	t.entries[at].marks = t.entries[at].marks&^stampMask | uint32(now)&stampMask
 }
 
 // Stamp returns the stamp of the string at an index.

@@ -76,6 +76,7 @@ func (t *Table) NextDue(cutoff deadline.Time) (at int, found bool, looked int) {
 		if start(position, t.zones.depth) != first {
 			break
 		}
+		t.entries[at+1].prefetch()
 		looked++
 		if o.Due() <= cutoff {
 			return at, true, looked

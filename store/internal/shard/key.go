@@ -18,6 +18,8 @@ type Key struct {
 	shared   bool // only the read lock is held
 	writing  bool
 	sweeping bool
+	hasOnly  bool
+	only     string
 	gone     int // entries that reaping has removed
 }
 
@@ -35,16 +37,16 @@ func (f *Field) Found() bool { return f.spot.Found() }
 func (k *Key) Acquire(s *Shard, writing bool) {
 	k.shard, k.writing = s, writing
 	if k.shared = !writing && !s.env.Stamped; k.shared {
-		s.mu.RLock()
+		s.mu.rLock()
 	} else {
-		s.mu.Lock()
+		s.mu.lock()
 	}
 }
 
 // Release ends what Acquire began, and reports as [Shard.Unlock] does.
 func (k *Key) Release() (crowded bool) {
 	if k.shared {
-		k.shard.mu.RUnlock()
+		k.shard.mu.rUnlock()
 		return false
 	}
 	return k.shard.Unlock()
@@ -85,11 +87,26 @@ func (k *Key) Open(name string, hash page.Hash) {
 		return
 	}
 	if k.shared {
+		if k.hasOnly && k.holdsLive(k.only) {
+			return
+		}
 		k.upgrade()
 	}
 	if k.object != nil && k.Passed(k.object.Deadline()) {
 		k.Purge()
 	}
+}
+
+// Only says, before Open, that the call reads this field and nothing else. If
+// it is alive, the call then leaves its neighbours to the sweeper.
+func (k *Key) Only(field string) { k.only, k.hasOnly = field, true }
+
+func (k *Key) holdsLive(field string) bool {
+	if k.Passed(k.object.Deadline()) {
+		return false
+	}
+	_, until, spot := k.object.Find(field, k.shard.env.Hash(field))
+	return spot.Found() && !k.Passed(until)
 }
 
 func (k *Key) overdue() bool { return k.object != nil && k.Passed(k.object.Due()) }
@@ -99,8 +116,8 @@ func (k *Key) overdue() bool { return k.object != nil && k.Passed(k.object.Due()
 func (k *Key) upgrade() {
 	s := k.shard
 	seen := s.latest
-	s.mu.RUnlock()
-	s.mu.Lock()
+	s.mu.rUnlock()
+	s.mu.lock()
 	k.shared = false
 	if s.latest != seen {
 		k.now = max(k.now, s.latest)
@@ -157,7 +174,7 @@ func (k *Key) Value() string { return k.object.Value() }
 // Find looks up a field of a key that holds no string.
 func (k *Key) Find(f *Field, name string) {
 	hash := k.shard.env.Hash(name)
-	if k.overdue() {
+	if !k.shared && k.overdue() { // Open has vouched for what a shared lock finds
 		if k.writing {
 			k.settle()
 		}

@@ -7,7 +7,6 @@
 package shard
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -45,11 +44,12 @@ type counts struct {
 // Shard is a table of keys behind a lock. Unless a method says otherwise, its
 // caller holds the write lock.
 type Shard struct {
-	mu           sync.RWMutex
+	// What every call touches comes first, to share a cache line.
+	mu           lock
 	Hits, Misses atomic.Int64
+	table        page.Table
 
-	env   *Env
-	table page.Table
+	env *Env
 	// latest is the time as the last writer saw it.
 	latest deadline.Time
 	// dirty says that the table or the counts changed since the last Unlock.
@@ -88,15 +88,15 @@ func (s *Shard) Len() int { return s.table.Len() }
 func (s *Shard) Bytes() int64 { return s.objectBytes + int64(s.table.Bytes()) }
 
 // Lock takes the write lock.
-func (s *Shard) Lock() { s.mu.Lock() }
+func (s *Shard) Lock() { s.mu.lock() }
 
 // TryLock takes the write lock if it is free.
-func (s *Shard) TryLock() bool { return s.mu.TryLock() }
+func (s *Shard) TryLock() bool { return s.mu.tryLock() }
 
 // LockFor takes the write lock for a transaction, whose journal then records
 // the shard's changes. The transaction publishes it before it unlocks.
 func (s *Shard) LockFor(journal *Journal) {
-	s.mu.Lock()
+	s.mu.lock()
 	s.journal = journal
 }
 
@@ -116,7 +116,7 @@ func (s *Shard) Unlock() (crowded bool) {
 	if s.dirty {
 		s.PublishTotals()
 	}
-	s.mu.Unlock()
+	s.mu.unlock()
 	return crowded
 }
 

@@ -7,17 +7,27 @@ import (
 	"github.com/wilt/wilt/store/internal/events"
 )
 
-// Sweep removes what is due by cutoff, earliest first, until it has looked at
-// about budget entries. It returns how many keys and fields reached their own
-// deadline.
-func (s *Shard) Sweep(cutoff deadline.Time, budget int) int {
-	return s.reap(Key{now: cutoff, sweeping: true}, budget, events.Expired)
+// sliceSize is about how many entries one slice of a sweep looks at. It ends
+// with a whole page.
+const sliceSize = 16
+
+// Sweep takes the lock and removes a slice of what is due by cutoff, earliest
+// first. It returns how many keys and fields reached their own deadline.
+func (s *Shard) Sweep(cutoff deadline.Time) int {
+	s.Lock()
+	removed := s.reap(Key{now: cutoff, sweeping: true}, sliceSize, events.Expired)
+	wanted := s.mu.wanted()
+	s.Unlock()
+	if wanted { // or the next slice would take the lock straight back
+		sitOut()
+	}
+	return removed
 }
 
-// Reclaim is Sweep for a call that needs the memory. It brings the byte counts
-// up to date, and reports whether more is due.
-func (s *Shard) Reclaim(now deadline.Time, budget int) (more bool) {
-	s.reap(Key{now: now}, budget, events.Expired)
+// Reclaim is Sweep for a call that holds the lock and needs the memory. It brings
+// the byte counts up to date, and reports whether more is due.
+func (s *Shard) Reclaim(now deadline.Time) (more bool) {
+	s.reap(Key{now: now}, sliceSize, events.Expired)
 	s.PublishBytes()
 	return s.table.Due() <= now
 }
