@@ -47,8 +47,8 @@ type Commands interface {
 	// Counters.
 	IncrBy(key string, delta int64, ifNew expiry.When) (int64, error)
 	IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error)
-	IncrEx(key string, delta int64, opts IncrOptions[int64]) (value, added int64, err error)
-	IncrExFloat(key string, delta float64, opts IncrOptions[float64]) (value, added float64, err error)
+	IncrEx(key string, delta int64, when expiry.When, opts IncrOptions[int64]) (value, added int64, err error)
+	IncrExFloat(key string, delta float64, when expiry.When, opts IncrOptions[float64]) (value, added float64, err error)
 	HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error)
 	HIncrByFloat(key, field string, delta float64, ifNew expiry.When) (float64, error)
 
@@ -110,6 +110,14 @@ type Pair struct {
 	Value string
 }
 
+func names(pairs []Pair) []string {
+	names := make([]string, len(pairs))
+	for i, pair := range pairs {
+		names[i] = pair.Name
+	}
+	return names
+}
+
 // Item is one answer of a call that reads several keys or fields.
 type Item struct {
 	Value string
@@ -120,6 +128,13 @@ type Item struct {
 
 // Found reports whether the key or field exists.
 func (i Item) Found() bool { return i.TTL.Exists() }
+
+func (i Item) unpack() (string, expiry.TTL, error) {
+	if !i.Found() {
+		return "", i.TTL, ErrNotFound
+	}
+	return i.Value, i.TTL, nil
+}
 
 // Type is what a key holds.
 type Type uint8
@@ -141,18 +156,4 @@ func (t Type) String() string {
 	default:
 		return "none"
 	}
-}
-
-// IncrOptions bounds an IncrEx and sets its deadline. The zero value has no
-// bounds and removes the deadline, as every zero When does.
-type IncrOptions[N int64 | float64] struct {
-	// Min and Max bound the new value, inclusively. Nil is the limit of the type.
-	Min, Max *N
-	// Saturate stops at the bound. Without it, an increment that would pass a
-	// bound changes nothing and reports 0 added.
-	Saturate bool
-	// When is the key's deadline afterwards.
-	When expiry.When
-	// KeepExisting applies When only if the key has no deadline (ENX).
-	KeepExisting bool
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/snapshot"
 )
 
 // The errors of this package, to be tested with errors.Is. A call that returns
@@ -37,7 +38,15 @@ var (
 	ErrTxDone = errors.New("transaction has ended")
 	// ErrBadSnapshot reports input that is not a whole, undamaged snapshot of
 	// a version that this release can read.
-	ErrBadSnapshot = errors.New("bad snapshot")
+	ErrBadSnapshot = snapshot.ErrBad
 	// ErrLoadPanicked reports a [Loader] that panicked.
 	ErrLoadPanicked = errors.New("loader panicked")
 )
+
+// unlessNotFound is for the calls to which a miss is an answer.
+func unlessNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

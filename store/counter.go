@@ -1,0 +1,119 @@
+package store
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/number"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// IncrBy adds delta to the integer that a key holds, and returns the sum. A
+// missing key counts as 0 and gets the deadline ifNew; a key that exists keeps
+// its own. It fails with [ErrNotInteger], [ErrOverflow] or [ErrWrongType].
+//
+// Redis: INCR, INCRBY, DECR, DECRBY.
+func (o *ops) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) {
+	return incrKey(o, key, delta, ifNew, addInt)
+}
+
+// IncrByFloat is IncrBy for any number. It adds with Redis's 64-bit mantissa
+// and stores at most 17 decimals, so 0.1 and 0.2 make 0.3. It fails with
+// [ErrNotFloat], [ErrOverflow] or [ErrWrongType].
+//
+// Redis: INCRBYFLOAT.
+func (o *ops) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error) {
+	return incrKey(o, key, delta, ifNew, addFloat)
+}
+
+// HIncrBy is IncrBy for a field. With ifNew it makes a fixed-window counter in
+// one call. A string gives [ErrWrongType].
+//
+// Redis: HINCRBY, followed by HEXPIRE if the field is new.
+func (o *ops) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error) {
+	return incrField(o, key, field, delta, ifNew, addInt)
+}
+
+// HIncrByFloat is IncrByFloat for a field. A string gives [ErrWrongType].
+//
+// Redis: HINCRBYFLOAT.
+func (o *ops) HIncrByFloat(key, field string, delta float64, ifNew expiry.When) (float64, error) {
+	return incrField(o, key, field, delta, ifNew, addFloat)
+}
+
+// adder returns a sum as a number and as the text to store.
+type adder[N int64 | float64] func(stored string, delta N) (N, string, error)
+
+func incrKey[N int64 | float64](o *ops, key string, delta N, ifNew expiry.When, add adder[N]) (N, error) {
+	var c call
+	if err := o.write(&c, key, TypeString, ifNew, sizeOf(key, "", "")); err != nil {
+		return 0, err
+	}
+	defer o.release(&c)
+	stored := "0"
+	if c.IsString() {
+		stored, c.until = c.Value(), keep
+	}
+	sum, text, err := add(stored, delta)
+	if err == nil {
+		c.put(text)
+	}
+	return sum, err
+}
+
+func incrField[N int64 | float64](o *ops, key, field string, delta N, ifNew expiry.When, add adder[N]) (N, error) {
+	var c call
+	if err := o.write(&c, key, TypeHash, ifNew, sizeOf(key, field, "")); err != nil {
+		return 0, err
+	}
+	defer o.release(&c)
+	var f shard.Field
+	stored := "0"
+	if c.Find(&f, field); f.Found() {
+		stored, c.until = f.Value, keep
+	}
+	sum, text, err := add(stored, delta)
+	if err == nil {
+		c.putField(&f, text)
+	}
+	return sum, err
+}
+
+func addInt(stored string, delta int64) (int64, string, error) {
+	old, ok := number.ParseInt(stored)
+	if !ok {
+		return 0, "", ErrNotInteger
+	}
+	sum, _, outcome := number.AddInt(old, delta, number.AnyInt())
+	if outcome != number.Applied {
+		return 0, "", ErrOverflow
+	}
+	return sum, strconv.FormatInt(sum, 10), nil
+}
+
+var errNaN = fmt.Errorf("%w: the increment is NaN", ErrNotFloat)
+
+func addFloat(stored string, delta float64) (float64, string, error) {
+	step, ok := number.FromFloat64(delta)
+	if !ok {
+		return 0, "", errNaN
+	}
+	old, ok := number.ParseFloat(stored)
+	if !ok {
+		return 0, "", ErrNotFloat
+	}
+	sum, finite := old.Add(step)
+	if !finite {
+		return 0, "", ErrOverflow
+	}
+	text := sum.String()
+	return readBack(text), text, nil
+}
+
+// readBack returns what a caller would read from a stored number. Past float64
+// that is an infinity.
+func readBack(text string) float64 {
+	rounded, _ := strconv.ParseFloat(text, 64)
+	return rounded
+}

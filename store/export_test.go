@@ -1,0 +1,22 @@
+package store
+
+import "fmt"
+
+// NewWithLayout is New with a power of two of shards, up to 64, and a hash
+// function that ignores the blind bits.
+var NewWithLayout = newStore
+
+// Check verifies the structure of every shard, and the byte total of the cap.
+func (s *Store) Check() error {
+	return s.everywhere(false, func(*Tx) error {
+		for sh := range s.each(allShards) {
+			if err := sh.Check(); err != nil {
+				return err
+			}
+		}
+		if bytes := s.Stats().Bytes; s.env.Used != nil && s.env.Used.Load() != bytes {
+			return fmt.Errorf("the cap counts %d bytes, the shards %d", s.env.Used.Load(), bytes)
+		}
+		return nil
+	})
+}

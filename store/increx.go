@@ -1,0 +1,132 @@
+package store
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/number"
+)
+
+// IncrOptions adjusts an IncrEx. The zero value has no bounds but the type's.
+type IncrOptions[N int64 | float64] struct {
+	// Min and Max bound the new value, inclusively. Nil is no bound.
+	Min, Max *N
+	// Saturate stops at the bound, where otherwise nothing would change.
+	Saturate bool
+	// KeepExisting applies the call's When only if the key has no deadline (ENX).
+	KeepExisting bool
+}
+
+// IncrEx adds delta to the integer that a key holds, within bounds, and gives
+// the key the deadline when. It returns the new value, and how much it added. A
+// missing key counts as 0. If the sum is out of bounds or outside int64, and
+// opts does not saturate, nothing changes, not even the deadline, and added is 0.
+//
+// It fails with [ErrInvalidArgument] if Min is above Max, with [ErrOverflow] if
+// added does not fit an int64, and with [ErrNotInteger] or [ErrWrongType].
+//
+// Redis: INCREX, with [expiry.Keep] for no option of expiry.
+func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions[int64]) (value, added int64, err error) {
+	bounds := number.AnyInt()
+	bounds.Saturate = opts.Saturate
+	if opts.Min != nil {
+		bounds.Low = *opts.Min
+	}
+	if opts.Max != nil {
+		bounds.High = *opts.Max
+	}
+	if bounds.Low > bounds.High {
+		return 0, 0, errBounds
+	}
+	err = o.incrWithin(key, when, opts.KeepExisting, func(stored string) (text string, outcome number.Outcome, err error) {
+		old, ok := number.ParseInt(stored)
+		if !ok {
+			return "", 0, ErrNotInteger
+		}
+		value, added, outcome = number.AddInt(old, delta, bounds)
+		return strconv.FormatInt(value, 10), outcome, nil
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	return value, added, nil
+}
+
+// IncrExFloat is IncrEx for any number, and adds as IncrByFloat does. Its
+// results are rounded as the stored value is, to 17 decimals. It fails with
+// [ErrInvalidArgument] if Min is above Max or either is NaN, with [ErrNotFloat]
+// if delta is NaN or the value no number, and with [ErrOverflow] if delta, the
+// value or the bound at which it stops is infinite.
+//
+// Redis: INCREX BYFLOAT.
+func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts IncrOptions[float64]) (value, added float64, err error) {
+	bounds, ok := floatBounds(opts)
+	switch {
+	case !ok:
+		return 0, 0, errBounds
+	case math.IsNaN(delta):
+		return 0, 0, errNaN
+	case math.IsInf(delta, 0):
+		return 0, 0, ErrOverflow
+	}
+	step, _ := number.FromFloat64(delta)
+	err = o.incrWithin(key, when, opts.KeepExisting, func(stored string) (string, number.Outcome, error) {
+		old, ok := number.ParseFloat(stored)
+		if !ok {
+			return "", 0, ErrNotFloat
+		}
+		if old.IsInf() {
+			return "", 0, ErrOverflow
+		}
+		sum, applied, outcome := number.AddFloat(old, step, bounds)
+		text := sum.String()
+		value, added = readBack(text), readBack(applied.String())
+		return text, outcome, nil
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	return value, added, nil
+}
+
+var errBounds = fmt.Errorf("%w: no value is from Min to Max", ErrInvalidArgument)
+
+func floatBounds(opts IncrOptions[float64]) (number.Bounds[number.Float], bool) {
+	bounds, lowOK, highOK := number.AnyFloat(), true, true
+	bounds.Saturate = opts.Saturate
+	if opts.Min != nil {
+		bounds.Low, lowOK = number.FromFloat64(*opts.Min)
+	}
+	if opts.Max != nil {
+		bounds.High, highOK = number.FromFloat64(*opts.Max)
+	}
+	return bounds, lowOK && highOK && bounds.Low.Cmp(bounds.High) <= 0
+}
+
+func (o *ops) incrWithin(key string, when expiry.When, keepExisting bool, add func(stored string) (string, number.Outcome, error)) error {
+	var c call
+	if err := o.write(&c, key, TypeString, when, sizeOf(key, "", "")); err != nil {
+		return err
+	}
+	defer o.release(&c)
+	stored := "0"
+	if c.IsString() {
+		stored = c.Value()
+		if keepExisting && c.Deadline() != deadline.Never {
+			c.until = keep
+		}
+	}
+	text, outcome, err := add(stored)
+	switch {
+	case err != nil:
+		return err
+	case outcome == number.Overflowed:
+		return ErrOverflow
+	case outcome == number.Applied:
+		c.put(text)
+	}
+	return nil
+}

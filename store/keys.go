@@ -1,0 +1,153 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/wilt/wilt/expiry"
+)
+
+// Exists counts the keys that exist. A key named twice counts twice.
+//
+// Redis: EXISTS.
+func (o *ops) Exists(keys ...string) (count int, err error) {
+	if len(keys) == 1 {
+		held, err := o.Type(keys[0])
+		return oneIf(held != TypeNone), err
+	}
+	err = o.across(keys, false, func(tx *Tx) error {
+		count = tx.countExisting(keys)
+		return nil
+	})
+	return count, err
+}
+
+func (tx *Tx) countExisting(keys []string) (count int) {
+	for _, key := range keys {
+		c := tx.open(key)
+		count += oneIf(c.Exists())
+	}
+	return count
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Type returns what a key holds, or [TypeNone].
+//
+// Redis: TYPE.
+func (o *ops) Type(key string) (Type, error) {
+	var c call
+	if err := o.read(&c, key, TypeNone); err != nil {
+		return TypeNone, err
+	}
+	defer o.release(&c)
+	switch {
+	case !c.Exists():
+		return TypeNone, nil
+	case c.IsString():
+		return TypeString, nil
+	default:
+		return TypeHash, nil
+	}
+}
+
+// Del deletes keys of either type, and counts those that existed. The size of a
+// hash does not matter to it.
+//
+// Redis: DEL, UNLINK, DELEX.
+func (o *ops) Del(keys ...string) (count int, err error) {
+	if len(keys) == 1 {
+		deleted, err := o.delIf(keys[0], TypeNone, always)
+		return oneIf(deleted), err
+	}
+	err = o.across(keys, true, func(tx *Tx) error {
+		for _, key := range keys {
+			c := tx.open(key)
+			count += oneIf(c.Delete())
+		}
+		return nil
+	})
+	return count, err
+}
+
+// Rename moves a key's contents and all their deadlines to another key, whatever
+// that held. A missing key gives [ErrNotFound]. Subscribers hear that from was
+// deleted.
+//
+// Redis: RENAME.
+func (o *ops) Rename(from, to string) error {
+	_, err := o.carry(from, to, move, always)
+	return err
+}
+
+// RenameNX is Rename if to does not exist, and reports whether it renamed.
+//
+// Redis: RENAMENX.
+func (o *ops) RenameNX(from, to string) (bool, error) {
+	return o.carry(from, to, move, ifAbsent)
+}
+
+// Copy gives another key a copy of a key's contents and all their deadlines,
+// whatever that held, and reports whether from exists. Copying a key to itself
+// gives [ErrInvalidArgument].
+//
+// Redis: COPY REPLACE.
+func (o *ops) Copy(from, to string) (bool, error) {
+	copied, err := o.carry(from, to, duplicate, always)
+	return copied, unlessNotFound(err)
+}
+
+// CopyNX is Copy if to does not exist, and reports whether it copied.
+//
+// Redis: COPY.
+func (o *ops) CopyNX(from, to string) (bool, error) {
+	copied, err := o.carry(from, to, duplicate, ifAbsent)
+	return copied, unlessNotFound(err)
+}
+
+type carriage bool
+
+const (
+	move      carriage = false
+	duplicate carriage = true
+)
+
+func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err error) {
+	err = o.across([]string{from, to}, true, func(tx *Tx) error {
+		if how == duplicate && from == to {
+			return fmt.Errorf("%w: cannot copy a key to itself", ErrInvalidArgument)
+		}
+		source := tx.open(from)
+		object := source.Object()
+		if object == nil {
+			return ErrNotFound
+		}
+		if target := tx.open(to); !g.holds(&target) {
+			return nil
+		}
+		size := payload(max(len(to)-len(from), 0))
+		if len(to) > MaxSize {
+			size = tooLarge
+		} else if how == duplicate {
+			size += payload(object.Bytes())
+		}
+		if _, err := tx.prepareAll(expiry.Keep(), size); err != nil {
+			return err
+		}
+		carried = true
+		switch target := tx.open(to); {
+		case how == duplicate:
+			target.Put(object.Copy(to))
+		case from != to:
+			target.Put(object.Clone(to))
+			source = tx.open(from)
+			source.Delete()
+		}
+		return nil
+	})
+	return carried, err
+}

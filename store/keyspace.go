@@ -1,0 +1,136 @@
+package store
+
+import (
+	"iter"
+	"math"
+	"math/rand/v2"
+
+	"github.com/wilt/wilt/store/internal/glob"
+	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// scanBatch is how many keys or fields an iterator takes at a time.
+const scanBatch = 256
+
+// Keys returns the keys that match a glob pattern, in no order. The pattern has
+// *, ?, [a-z], [^a] and \ to escape; "*" matches all. Keys stops the whole store
+// while it collects them, which Scan does not.
+//
+// Redis: KEYS.
+func (o *ops) Keys(pattern string) ([]string, error) {
+	keys, _, err := o.ScanPage(0, pattern, math.MaxInt, TypeNone)
+	return keys, err
+}
+
+// Scan iterates over the keys that match a pattern, as in Keys. It yields each
+// key that exists throughout, and may or may not yield one that comes or goes
+// meanwhile. The loop's body may call the store. An error is yielded last.
+//
+// Redis: SCAN.
+func (o *ops) Scan(pattern string) iter.Seq2[string, error] {
+	return paginate(func(cursor uint64) ([]string, uint64, error) {
+		return o.ScanPage(cursor, pattern, scanBatch, TypeNone)
+	})
+}
+
+func paginate[E string | Pair](fetch func(cursor uint64) ([]E, uint64, error)) iter.Seq2[E, error] {
+	return func(yield func(E, error) bool) {
+		for cursor := uint64(0); ; {
+			batch, next, err := fetch(cursor)
+			if err != nil {
+				var none E
+				yield(none, err)
+				return
+			}
+			for _, element := range batch {
+				if !yield(element, nil) {
+					return
+				}
+			}
+			if cursor = next; cursor == 0 {
+				return
+			}
+		}
+	}
+}
+
+// ScanPage is one step of Scan, for callers that keep the cursor themselves.
+// Begin with 0, and go on with next until that is 0 again. A step looks at about
+// count keys, so it may return none before the end. Unless only is [TypeNone],
+// it returns keys of that type alone.
+//
+// Redis: SCAN.
+func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (keys []string, next uint64, err error) {
+	// A cursor is a shard's index above a position in its table.
+	var listed []shard.Listed
+	err = o.everywhere(false, func(tx *Tx) error {
+		shards := tx.store.shards
+		for next = cursor; next/page.End < uint64(len(shards)); {
+			if len(listed) >= max(count, 1) {
+				return nil
+			}
+			var position uint64
+			listed, position = shards[next/page.End].Scan(listed, uint32(next), max(count, 1)-len(listed), tx.now)
+			next += position - next%page.End
+		}
+		next = 0
+		return nil
+	})
+	for _, key := range listed {
+		if (only == TypeNone || key.IsHash == (only == TypeHash)) && glob.Match(pattern, key.Key) {
+			keys = append(keys, key.Key)
+		}
+	}
+	return keys, next, err
+}
+
+// DBSize counts the keys. To be exact it first removes whatever is due;
+// [Store.Stats] is cheaper.
+//
+// Redis: DBSIZE.
+func (o *ops) DBSize() (count int, err error) {
+	err = o.everywhere(false, func(tx *Tx) error {
+		count = tx.countKeys()
+		return nil
+	})
+	return count, err
+}
+
+func (tx *Tx) countKeys() (count int) {
+	for sh := range tx.store.each(allShards) {
+		sh.Purge(tx.now)
+		count += sh.Len()
+	}
+	return count
+}
+
+// RandomKey returns a key, each as likely as any other. An empty store gives
+// [ErrNotFound].
+//
+// Redis: RANDOMKEY.
+func (o *ops) RandomKey() (key string, err error) {
+	err = o.everywhere(false, func(tx *Tx) error {
+		rank := rand.IntN(max(tx.countKeys(), 1))
+		for sh := range tx.store.each(allShards) {
+			if rank -= sh.Len(); rank < 0 {
+				key = sh.RandomKey()
+				return nil
+			}
+		}
+		return ErrNotFound
+	})
+	return key, err
+}
+
+// FlushAll deletes every key.
+//
+// Redis: FLUSHALL, FLUSHDB.
+func (o *ops) FlushAll() error {
+	return o.everywhere(true, func(tx *Tx) error {
+		for sh := range tx.store.each(allShards) {
+			sh.Clear(tx.now)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/wilt/wilt/clock"
+)
+
+// Options configures a store. The zero value gives the system clock, a running
+// sweeper and no memory cap.
+type Options struct {
+	// Clock tells the time. Nil is the system's wall clock.
+	Clock clock.Clock
+
+	// ManualSweep starts no sweeper. Replies are the same; memory is freed, and
+	// expiries are told, only as calls come upon them and by [Store.Sweep].
+	ManualSweep bool
+
+	// MaxBytes caps the heap that keys, values and their indexes hold, as
+	// [Stats.Bytes] counts it. Zero is no cap. When a write needs room, expired
+	// data goes first, and then Eviction decides.
+	//
+	// The count can pass the cap by what the writes in flight add: their data,
+	// and the growth of the page and the table that it lands in.
+	MaxBytes int64
+
+	// Eviction says what happens at MaxBytes.
+	Eviction Eviction
+
+	// EventBuffer is how many events a subscriber may fall behind before the
+	// store holds back. Zero is 16,384. See [Store.Subscribe].
+	EventBuffer int
+
+	// DropEvents drops the events that find the buffer full, and counts them in
+	// [Stats.EventsDropped], so that no handler ever holds up the store.
+	DropEvents bool
+}
+
+// Eviction is what a store does when a write does not fit under its cap. Under
+// every policy, a write larger than the cap itself fails with [ErrFull].
+type Eviction uint8
+
+const (
+	// NoEviction refuses the write with [ErrFull]. Reads, deletions and changes
+	// of deadline still work.
+	NoEviction Eviction = iota
+	// EvictLRU evicts the strings and single fields that were read or written
+	// least recently, judged from a sample. It costs 4 bytes a field, and reads
+	// of one shard no longer run in parallel.
+	EvictLRU
+	// EvictSoonest evicts the keys and fields that expire soonest. Once nothing
+	// has a deadline it refuses the write with [ErrFull].
+	EvictSoonest
+)
+
+const defaultEventBuffer = 16 << 10
+
+// checked returns o with its defaults filled in, or says what is wrong with it.
+func (o Options) checked() (Options, error) {
+	var problem string
+	switch {
+	case o.MaxBytes < 0:
+		problem = "MaxBytes is negative"
+	case o.Eviction > EvictSoonest:
+		problem = "Eviction is not a policy"
+	case o.Eviction != NoEviction && o.MaxBytes == 0:
+		problem = "Eviction needs MaxBytes"
+	case o.EventBuffer < 0:
+		problem = "EventBuffer is negative"
+	}
+	if problem != "" {
+		return o, fmt.Errorf("%w: Options.%s", ErrInvalidArgument, problem)
+	}
+	if o.EventBuffer == 0 {
+		o.EventBuffer = defaultEventBuffer
+	}
+	return o, nil
+}

@@ -1,0 +1,182 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/events"
+	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
+	"github.com/wilt/wilt/store/internal/snapshot"
+)
+
+// Save writes a snapshot of the whole store at one instant, with absolute
+// deadlines. It holds the store only to mark that instant, so a slow w delays
+// nobody; until Save returns, what others change takes memory twice. For files,
+// see package snapfile.
+//
+// Redis: SAVE.
+func (s *Store) Save(w io.Writer) error {
+	if w == nil {
+		return fmt.Errorf("%w: nil writer", ErrInvalidArgument)
+	}
+	var now deadline.Time
+	frozen := make([]page.Frozen, 0, len(s.shards))
+	err := s.everywhere(false, func(tx *Tx) error {
+		now = tx.now
+		for sh := range s.each(allShards) {
+			frozen = append(frozen, sh.Freeze())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	out := snapshot.NewWriter(w)
+	for i := range frozen {
+		for o := range frozen[i].Objects() {
+			if err := saveObject(out, o, now); err != nil {
+				return err
+			}
+		}
+		frozen[i] = page.Frozen{} // lets go of the old versions of what has changed
+	}
+	return out.Close()
+}
+
+func saveObject(out *snapshot.Writer, o *page.Object, now deadline.Time) error {
+	if o.Deadline() <= now {
+		return nil
+	}
+	if !o.IsHash() {
+		return out.Write(record(snapshot.String, o.Key(), o.Value(), o.Deadline()))
+	}
+	begun := false
+	for f := range o.Fields() {
+		if f.Deadline <= now {
+			continue
+		}
+		if !begun {
+			begun = true
+			if err := out.Write(record(snapshot.Hash, o.Key(), "", o.Deadline())); err != nil {
+				return err
+			}
+		}
+		if err := out.Write(record(snapshot.Field, f.Name, f.Value, f.Deadline)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func record(kind snapshot.Kind, name, value string, until deadline.Time) snapshot.Record {
+	r := snapshot.Record{Kind: kind, Name: name, Value: value}
+	if until != deadline.Never {
+		r.Deadline, r.HasDeadline = until.UnixMilli(), true
+	}
+	return r
+}
+
+func deadlineOf(r snapshot.Record) deadline.Time {
+	if !r.HasDeadline {
+		return deadline.Never
+	}
+	return deadline.FromUnixMilli(r.Deadline)
+}
+
+// Restore replaces the store's contents with a snapshot, which must be all that
+// r holds. It reads to the end before it changes anything, and then switches in
+// one step. Input that is cut short or damaged gives [ErrBadSnapshot].
+//
+// Subscribers hear that the old contents were deleted, and then of what has
+// expired since the snapshot was made.
+//
+// Under a cap, a store that evicts does so until the rest fits. One that does
+// not fails with [ErrFull] if the snapshot is over the cap by more than a
+// sixteenth: a margin that lets a full store read back its own snapshot.
+func (s *Store) Restore(r io.Reader) error {
+	if r == nil {
+		return fmt.Errorf("%w: nil reader", ErrInvalidArgument)
+	}
+	if s.closed.Load() {
+		return ErrClosed
+	}
+	staged, err := s.stage(snapshot.NewReader(r))
+	if err != nil {
+		return err
+	}
+	return s.everywhere(true, func(tx *Tx) error {
+		for i := range s.shards {
+			s.shards[i].Replace(&staged[i], tx.now)
+		}
+		return nil
+	})
+}
+
+// stage reads a snapshot into shards that nobody else knows.
+func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
+	env := s.env
+	env.Hub, env.Used = events.NewHub(1, true, nil), nil
+	staged := shard.Make(len(s.shards), &env)
+	now := env.Clock()
+
+	var key shard.Key // of the latest String or Hash record
+	var keyDeadline deadline.Time
+	var live int64
+	for {
+		r, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if r.Kind != snapshot.Field {
+			// Loading as of the dawn of time keeps what has expired, to be told below.
+			hash := env.Hash(r.Name)
+			key, keyDeadline = shard.Key{}, deadlineOf(r)
+			key.Join(&staged[s.shardIndex(hash)], true, deadline.Earliest)
+			key.Open(strings.Clone(r.Name), hash)
+			key.Delete()
+		}
+		stageRecord(&key, r, keyDeadline)
+		if min(keyDeadline, deadlineOf(r)) > now && r.Kind != snapshot.Hash {
+			live += int64(len(r.Name) + len(r.Value))
+		}
+		if err := s.holds(live); err != nil {
+			return nil, err
+		}
+	}
+
+	env.Hub, live = s.env.Hub, 0
+	for i := range staged {
+		staged[i].Purge(now)
+		live += staged[i].Bytes()
+	}
+	return staged, s.holds(live)
+}
+
+func stageRecord(key *shard.Key, r snapshot.Record, keyDeadline deadline.Time) {
+	switch r.Kind {
+	case snapshot.String:
+		key.PutString(r.Value, keyDeadline)
+	case snapshot.Field:
+		var f shard.Field
+		key.Find(&f, r.Name)
+		key.PutField(&f, r.Value, deadlineOf(r))
+		if key.Deadline() != keyDeadline && key.Exists() {
+			key.SetDeadline(keyDeadline)
+		}
+	}
+}
+
+// holds returns ErrFull if the store can neither keep nor evict that many bytes.
+func (s *Store) holds(bytes int64) error {
+	limit := s.options.MaxBytes
+	if limit > 0 && s.options.Eviction == NoEviction && bytes-limit > limit/16 {
+		return fmt.Errorf("%w: the snapshot needs more than %d bytes", ErrFull, limit)
+	}
+	return nil
+}

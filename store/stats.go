@@ -1,0 +1,57 @@
+package store
+
+import (
+	"math"
+	"time"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// Stats is a store's size and counters.
+type Stats struct {
+	// Keys, Fields and Bytes are what is in memory, which includes expired
+	// entries that have yet to be removed.
+	Keys, Fields, Bytes int64
+	// MaxBytes is [Options.MaxBytes].
+	MaxBytes int64
+	// Hits and Misses count the reads of a string, a field or a whole hash.
+	Hits, Misses int64
+	// ExpiredLazily and ExpiredBySweeper count the keys and fields whose own
+	// deadline passed, by whether a call or a sweep came upon them.
+	ExpiredLazily, ExpiredBySweeper int64
+	// Evicted counts the keys and fields that made room under the cap.
+	Evicted int64
+	// EventsDropped counts what [Options.DropEvents] dropped.
+	EventsDropped int64
+	// HandlerPanics counts the calls of an event handler that panicked.
+	HandlerPanics int64
+	// SweepLag is how long the sweeper's oldest work has been waiting.
+	SweepLag time.Duration
+}
+
+// Stats returns the store's size and counters. It takes no lock, and its cost
+// does not grow with the store. Under load its figures are not of one instant.
+//
+// Redis: INFO.
+func (s *Store) Stats() Stats {
+	stats := Stats{
+		MaxBytes:      s.options.MaxBytes,
+		EventsDropped: s.env.Hub.Dropped.Load(),
+		HandlerPanics: s.env.Hub.Panics.Load(),
+	}
+	for sh := range s.each(allShards) {
+		stats.Keys += sh.Totals.Keys.Load()
+		stats.Fields += sh.Totals.Fields.Load()
+		stats.Bytes += sh.Totals.Bytes.Load()
+		stats.Hits += sh.Hits.Load()
+		stats.Misses += sh.Misses.Load()
+		stats.ExpiredLazily += sh.Totals.ExpiredLazily.Load()
+		stats.ExpiredBySweeper += sh.Totals.Swept.Load()
+		stats.Evicted += sh.Totals.Evicted.Load()
+	}
+	if _, due := s.earliest(); due != deadline.Never {
+		const longest = deadline.Time(math.MaxInt64 / time.Millisecond)
+		stats.SweepLag = time.Duration(min(max(s.env.Clock(), due)-due, longest)) * time.Millisecond
+	}
+	return stats
+}
