@@ -34,14 +34,19 @@ func parseInt(arg string) (int64, error) {
 	return n, nil
 }
 
-// pairsOf takes names and values in turn.
-func pairsOf(args []string) ([]store.Pair, error) {
-	if len(args)%2 != 0 {
-		return nil, errArity
+func parseIntWithin(arg string, low, high int64) (int64, error) {
+	n, err := parseInt(arg)
+	if err == nil && (n < low || n > high) {
+		err = refusalf("ERR value is out of range, value must between %d and %d", low, high)
 	}
+	return n, err
+}
+
+// pairsOf takes names and values in turn.
+func pairsOf(args []string) []store.Pair {
 	pairs := make([]store.Pair, len(args)/2)
 	for i := range pairs {
 		pairs[i] = store.Pair{Name: args[2*i], Value: args[2*i+1]}
 	}
-	return pairs, nil
+	return pairs
 }

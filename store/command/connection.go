@@ -1,8 +1,11 @@
 package command
 
+import "strconv"
+
 var connectionRows = []row{
 	{"PING", -1, reads, noKeys, ping, "[message]", "Answers PONG, or the message."},
 	{"ECHO", 2, reads, noKeys, echo, "message", "Answers the message."},
+	{"TIME", 1, reads, noKeys, now, "", "Answers the store's clock, in Unix seconds and microseconds."},
 }
 
 func ping(db database, args []string) (Reply, error) {
@@ -17,3 +20,8 @@ func ping(db database, args []string) (Reply, error) {
 }
 
 func echo(_ database, args []string) (Reply, error) { return Bulk(args[1]), nil }
+
+func now(db database, _ []string) (Reply, error) {
+	t := db.Now()
+	return Array(Bulk(strconv.FormatInt(t.Unix(), 10)), Bulk(strconv.Itoa(t.Nanosecond()/1000))), nil
+}

@@ -61,22 +61,3 @@ func Errorf(format string, args ...any) Reply {
 }
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ").Replace
-
-func boolean(b bool) Reply {
-	if b {
-		return Integer(1)
-	}
-	return Integer(0)
-}
-
-func count(n int) Reply { return Integer(int64(n)) }
-
-func bulks(texts []string) Reply { return arrayOf(texts, Bulk) }
-
-func arrayOf[T any](values []T, reply func(T) Reply) Reply {
-	items := make([]Reply, len(values))
-	for i, value := range values {
-		items[i] = reply(value)
-	}
-	return Array(items...)
-}

@@ -81,5 +81,10 @@ var dataGroups = []struct {
 	name string
 	rows []row
 }{
+	{"string", stringRows},
+	{"hash", hashRows},
+	{"hash", fieldTTLRows},
+	{"generic", keyRows},
+	{"generic", keyTTLRows},
 	{"connection", connectionRows},
 }
