@@ -1,0 +1,94 @@
+package remote
+
+import (
+	"fmt"
+
+	"github.com/wilt/wilt/store"
+)
+
+// Exists is [store.Store.Exists]: EXISTS.
+func (s *Store) Exists(keys ...string) (int, error) { return s.countKeys(existsScript, keys) }
+
+var existsScript = newScript(reads, `
+local count = 0
+for _, name in ipairs(KEYS) do
+  if kind(name) ~= 'none' then count = count + 1 end
+end
+return {count}`)
+
+// Del is [store.Store.Del]: UNLINK.
+func (s *Store) Del(keys ...string) (int, error) { return s.countKeys(delScript, keys) }
+
+var delScript = newScript(writes, `
+local count = 0
+for _, name in ipairs(KEYS) do
+  if kind(name) ~= 'none' then count = count + call('UNLINK', name) end
+end
+return {count}`)
+
+func (s *Store) countKeys(p *script, keys []string) (int, error) {
+	if len(keys) == 0 {
+		return 0, nil
+	}
+	r, err := s.eval(p, keys)
+	return int(r.integer()), err
+}
+
+// Type is [store.Store.Type]: TYPE. A key that another client gave a type
+// that package store lacks, such as a list, is [store.ErrWrongType].
+func (s *Store) Type(key string) (store.Type, error) {
+	r, err := s.eval(typeScript, []string{key})
+	if err != nil {
+		return store.TypeNone, err
+	}
+	name := r.text()
+	for _, kind := range []store.Type{store.TypeNone, store.TypeString, store.TypeHash} {
+		if name == kind.String() {
+			return kind, nil
+		}
+	}
+	return store.TypeNone, fmt.Errorf("%w: a %s", store.ErrWrongType, name)
+}
+
+var typeScript = newScript(reads, `return {kind(key)}`)
+
+// Rename is [store.Store.Rename]: RENAME.
+func (s *Store) Rename(from, to string) error {
+	_, err := s.rename(from, to, "")
+	return err
+}
+
+// RenameNX is [store.Store.RenameNX]: RENAMENX.
+func (s *Store) RenameNX(from, to string) (bool, error) { return s.rename(from, to, "NX") }
+
+func (s *Store) rename(from, to, cond string) (bool, error) {
+	r, err := s.eval(renameScript, []string{from, to}, cond)
+	if err == nil && !r.more() {
+		err = store.ErrNotFound
+	}
+	return r.flag(), err
+}
+
+var renameScript = newScript(writes, `
+if kind(key) == 'none' then return {} end
+if ARGV[1] == 'NX' and kind(KEYS[2]) ~= 'none' then return {0} end
+call('RENAME', key, KEYS[2])
+return {1}`)
+
+// Copy is [store.Store.Copy]: COPY REPLACE.
+func (s *Store) Copy(from, to string) (bool, error) { return s.copyKey(from, to, "") }
+
+// CopyNX is [store.Store.CopyNX]: COPY.
+func (s *Store) CopyNX(from, to string) (bool, error) { return s.copyKey(from, to, "NX") }
+
+func (s *Store) copyKey(from, to, cond string) (bool, error) {
+	if from == to {
+		return false, fmt.Errorf("%w: a key cannot be copied to itself", store.ErrInvalidArgument)
+	}
+	r, err := s.eval(copyScript, []string{from, to}, cond)
+	return r.flag(), err
+}
+
+var copyScript = newScript(writes, `
+if kind(key) == 'none' or ARGV[1] == 'NX' and kind(KEYS[2]) ~= 'none' then return {0} end
+return {call('COPY', key, KEYS[2], 'REPLACE')}`)

@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/batch"
+	"github.com/wilt/wilt/store/internal/seal"
+)
+
+// Embedding under these names keeps the fields out of the API.
+type (
+	sealed = seal.Seal
+	seam   = batch.Seam
+)
+
+// Store is [store.Commands] on Redis or Valkey. It is safe for concurrent use.
+type Store struct {
+	sealed
+	seam
+	client redis.UniversalClient
+	ctx    context.Context
+}
+
+var _ store.Commands = (*Store)(nil)
+
+// The kinds of client, as interfaces so that a type that embeds one counts.
+type (
+	singleClient  interface{ Options() *redis.Options }
+	clusterClient interface {
+		ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
+		ReloadState(context.Context)
+	}
+)
+
+// New returns the store that client reaches, without connecting. The client
+// stays the caller's to close, after which calls give [store.ErrClosed].
+//
+// It must be a [redis.Client] (a Sentinel client is one) or a
+// [redis.ClusterClient]. Any other is [store.ErrInvalidArgument]: a
+// [redis.Ring] would send a call on several keys to the shard of the first.
+func New(client redis.UniversalClient) (*Store, error) {
+	switch client.(type) {
+	case singleClient, clusterClient:
+		return bind(context.Background(), client), nil
+	default:
+		return nil, fmt.Errorf("%w: need a *redis.Client or a *redis.ClusterClient, not %T", store.ErrInvalidArgument, client)
+	}
+}
+
+// WithContext returns the same store with ctx bound to every call. It is cheap
+// enough to call per request. go-redis applies the deadline of ctx to a reply
+// that it is waiting for only if the client has ContextTimeoutEnabled.
+func (s *Store) WithContext(ctx context.Context) *Store { return bind(ctx, s.client) }
+
+func bind(ctx context.Context, client redis.UniversalClient) *Store {
+	s := &Store{client: client, ctx: ctx}
+	s.seam = batch.NewSeam(s, peer{s})
+	return s
+}
+
+// masters returns a store for each server that holds a share of the keys.
+func (s *Store) masters() ([]*Store, error) {
+	cluster, ok := s.client.(clusterClient)
+	if !ok {
+		return []*Store{s}, nil
+	}
+	var (
+		mu      sync.Mutex
+		masters []*Store
+	)
+	err := cluster.ForEachMaster(s.ctx, func(_ context.Context, master *redis.Client) error {
+		mu.Lock()
+		defer mu.Unlock()
+		masters = append(masters, bind(s.ctx, master))
+		return nil
+	})
+	if err == nil && len(masters) == 0 {
+		err = errNoMasters
+	}
+	return masters, s.translate(err)
+}
+
+// eachMaster calls fn for one master after another, up to the first error.
+func (s *Store) eachMaster(fn func(master *Store) error) error {
+	masters, err := s.masters()
+	if err != nil {
+		return err
+	}
+	for _, master := range masters {
+		if err := fn(master); err != nil {
+			return err
+		}
+	}
+	return nil
+}

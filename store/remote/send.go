@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/wilt/wilt/store"
+)
+
+// effect says whether a command may be sent twice.
+type effect bool
+
+const (
+	reads  effect = false
+	writes effect = true
+)
+
+// once is a command that go-redis does not retry. Left to itself, it resends
+// any command after a timeout or a broken connection, when the server may well
+// have run it. Each of its retry loops (single, Sentinel, cluster, pipeline)
+// asks NoRetry first. A cluster client still follows MOVED, ASK and READONLY,
+// which all say that the command has not run.
+//
+// Every write goes as one, since even a second SET can undo another client's.
+// None may be a command that a cluster client splits by slot, such as DEL or
+// MSET, because the parts are new commands that would be retried.
+type once struct{ redis.Cmder }
+
+func (once) NoRetry() bool { return true }
+
+func (e effect) guard(cmd redis.Cmder) redis.Cmder {
+	if e == writes {
+		return once{cmd}
+	}
+	return cmd
+}
+
+// send runs cmd, which then holds its reply.
+func (s *Store) send(e effect, cmd redis.Cmder) error {
+	if err := checkSizes(cmd); err != nil {
+		return err
+	}
+	return s.translate(s.client.Process(s.ctx, e.guard(cmd)))
+}
+
+func checkSizes(cmd redis.Cmder) error {
+	for _, arg := range cmd.Args() {
+		if text, ok := arg.(string); ok && len(text) > store.MaxSize {
+			return fmt.Errorf("%w: a string of %d bytes", store.ErrTooLarge, len(text))
+		}
+	}
+	return nil
+}
+
+// text runs a command that answers with a string, or with nil for a miss.
+func (s *Store) text(e effect, args ...any) (string, error) {
+	cmd := redis.NewStringCmd(s.ctx, args...)
+	if err := s.send(e, cmd); err != nil {
+		return "", err
+	}
+	return cmd.Val(), nil
+}
+
+// count runs a command that answers with an integer.
+func (s *Store) count(e effect, args ...any) (int, error) {
+	cmd := redis.NewIntCmd(s.ctx, args...)
+	if err := s.send(e, cmd); err != nil {
+		return 0, err
+	}
+	return int(cmd.Val()), nil
+}
+
+// list runs a read that answers with strings.
+func (s *Store) list(args ...any) ([]string, error) {
+	cmd := redis.NewStringSliceCmd(s.ctx, args...)
+	if err := s.send(reads, cmd); err != nil {
+		return nil, err
+	}
+	return cmd.Val(), nil
+}
+
+// onString runs a plain string command on key. The server refuses one on a
+// hash whose fields have all expired but are not swept yet; Type removes such
+// a hash, and the command, which did nothing, goes again.
+func onString[T any](s *Store, key string, command func() (T, error)) (T, error) {
+	result, err := command()
+	if !errors.Is(err, store.ErrWrongType) {
+		return result, err
+	}
+	switch kind, typeErr := s.Type(key); {
+	case typeErr != nil:
+		return result, typeErr
+	case kind == store.TypeHash:
+		return result, err
+	}
+	return command()
+}
