@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wilt/wilt/store/command"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// shell runs lines of commands and prints their replies.
+type shell struct {
+	table   *command.Table[struct{}]
+	session *command.Session[struct{}]
+	// out keeps its first error, so the commands run on when nobody reads.
+	out *bufio.Writer
+
+	inMulti bool
+	failed  bool // some reply was an error
+
+	running sync.Mutex // held during a command
+	halted  bool       // guarded by running
+}
+
+func newShell(in *instance, out io.Writer) *shell {
+	sh := &shell{out: bufio.NewWriterSize(out, 64<<10)}
+	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand())})
+	sh.session = sh.table.NewSession(struct{}{})
+	return sh
+}
+
+// runShell runs the prompt or a script, to its end or that of ctx.
+func runShell(ctx context.Context, in *instance, std console) error {
+	sh := newShell(in, std.out)
+	if !isTerminal(std.in) || !isTerminal(std.out) {
+		return sh.until(ctx, func() error { return sh.script(std) })
+	}
+	p := openPrompt(sh, std)
+	defer p.close()
+	return sh.until(ctx, p.loop)
+}
+
+// until runs loop. If ctx ends first, it lets the current command finish and no
+// other start, and abandons loop, which may be stuck in a read or a write.
+func (sh *shell) until(ctx context.Context, loop func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- loop() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		sh.running.Lock()
+		defer sh.running.Unlock()
+		sh.halted = true
+		return errInterrupted
+	}
+}
+
+// split returns the arguments on a line, which are none for a comment.
+func split(line string) ([]string, error) {
+	if strings.HasPrefix(strings.TrimSpace(line), "#") {
+		return nil, nil
+	}
+	return command.Split(line)
+}
+
+// execute runs a command and prints its reply. It reports whether to go on.
+func (sh *shell) execute(args []string) bool {
+	if len(args) == 0 {
+		return true
+	}
+	name := args[0]
+	if strings.EqualFold(name, "QUIT") || strings.EqualFold(name, "EXIT") {
+		return false
+	}
+	reply, ok := sh.do(args)
+	if !ok {
+		return false
+	}
+	printReply(sh.out, reply)
+
+	sh.failed = sh.failed || hasError(reply)
+	switch succeeded := reply.Kind != command.KindError; {
+	case strings.EqualFold(name, "MULTI") && succeeded:
+		sh.inMulti = true
+	case strings.EqualFold(name, "EXEC"), strings.EqualFold(name, "DISCARD") && succeeded:
+		sh.inMulti = false
+	}
+	return true
+}
+
+func (sh *shell) do(args []string) (reply command.Reply, ok bool) {
+	sh.running.Lock()
+	defer sh.running.Unlock()
+	if sh.halted {
+		return reply, false
+	}
+	return sh.session.Do(args), true
+}
+
+func hasError(reply command.Reply) bool {
+	return reply.Kind == command.KindError || slices.ContainsFunc(reply.Items, hasError)
+}
