@@ -47,6 +47,7 @@ func (s *Store) sweep(now deadline.Time) (removed int) {
 			removed += sh.Sweep(cutoff)
 			slice++
 		}
+		now = min(now, s.env.Clock())
 	}
 }
 

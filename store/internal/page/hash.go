@@ -84,6 +84,15 @@ func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
 	return o, at
 }
 
+// MoveBack returns a field that has just been Put to the place in its page's
+// order that it had before it was deleted.
+func (o *Object) MoveBack(at, before Spot) {
+	slots := o.leafAt(at.hash.Position()).slots()
+	for i := at.index; i > before.index; i-- {
+		slots[i], slots[i-1] = slots[i-1], slots[i]
+	}
+}
+
 // SetFieldDeadline sets the deadline of the field that was found at a spot.
 func (o *Object) SetFieldDeadline(at Spot, until deadline.Time) {
 	if o.kind() == kindSmall {

@@ -28,6 +28,7 @@ type undo struct {
 	kind   undoKind
 	object *page.Object // for undoKey: a hash, or nil if there was no key
 	field  page.Field   // for the other kinds
+	spot   page.Spot    // for undoField
 }
 
 type undoKind uint8
@@ -81,6 +82,7 @@ func (k *Key) revert(u undo) {
 		var f Field
 		if k.Find(&f, u.field.Name); u.kind == undoField {
 			k.PutField(&f, u.field.Value, u.field.Deadline)
+			k.object.MoveBack(f.spot, u.spot)
 		} else {
 			k.DeleteField(&f)
 		}
@@ -164,7 +166,7 @@ func (k *Key) logField(f *Field) {
 	switch {
 	case !k.shard.journal.Undoable:
 	case f.Found():
-		k.log(undo{kind: undoField, field: f.Field})
+		k.log(undo{kind: undoField, field: f.Field, spot: f.spot})
 	default:
 		k.log(undo{kind: undoNewField, field: f.Field})
 	}

@@ -15,6 +15,7 @@ const sliceSize = 16
 // first. It returns how many keys and fields reached their own deadline.
 func (s *Shard) Sweep(cutoff deadline.Time) int {
 	s.Lock()
+	cutoff = min(cutoff, s.env.Clock()) // the clock may have stepped back since
 	removed := s.reap(Key{now: cutoff, sweeping: true}, sliceSize, events.Expired)
 	wanted := s.mu.wanted()
 	s.Unlock()
