@@ -12,9 +12,12 @@
 //
 // Results and errors are those described on [store.Store]. A call is atomic
 // and as a rule one round trip: a plain command where that is exact, and
-// otherwise a Lua script. In a cluster, the keys of one call must share a hash
-// tag, as "{user:1}:name" and "{user:1}:cart" do. Keys, Scan, DBSize,
-// RandomKey and FlushAll cover every master, one after another.
+// otherwise a Lua script with the effect of the commands that its method
+// names. So the client needs the right to EVAL and EVALSHA.
+//
+// In a cluster, the keys of one call must share a hash tag, as "{user:1}:name"
+// and "{user:1}:cart" do. Keys, Scan, DBSize, RandomKey and FlushAll cover
+// every master, one after another.
 //
 // # Failures
 //
@@ -22,7 +25,8 @@
 // second time after the server may have run it, whatever retries the client is
 // set up for. So after a network error or a timeout it has been applied once
 // or not at all, and whether to repeat it is the caller's choice. Reads are
-// retried as the client's options say.
+// retried as the client's options say. A server that is out of memory gives
+// [store.ErrFull].
 //
 // # Time
 //

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -56,7 +57,7 @@ func (s *Store) Scan(pattern string) iter.Seq2[string, error] {
 func (s *Store) pages(pattern string, command ...any) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		for cursor := uint64(0); ; {
-			args := append(command[:len(command):len(command)], cursor, "match", pattern, "count", pageSize)
+			args := slices.Concat(command, []any{cursor, "match", pattern, "count", pageSize})
 			cmd := redis.NewScanCmd(s.ctx, nil, args...)
 			if err := s.send(reads, cmd); err != nil {
 				yield(nil, err)

@@ -14,13 +14,13 @@ import (
 
 // Embedding under these names keeps the fields out of the API.
 type (
-	sealed = seal.Seal
+	marker = seal.Seal //nolint:unused // its method is what store.Commands asks for
 	seam   = batch.Seam
 )
 
 // Store is [store.Commands] on Redis or Valkey. It is safe for concurrent use.
 type Store struct {
-	sealed
+	marker //nolint:unused // as above
 	seam
 	client redis.UniversalClient
 	ctx    context.Context

@@ -15,6 +15,8 @@ import (
 	"github.com/wilt/wilt/store"
 )
 
+// prelude is the helpers that every script starts with.
+//
 //go:embed prelude.lua
 var prelude string
 
