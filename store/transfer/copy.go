@@ -127,7 +127,7 @@ func (c *copier) copyHash(key string) error {
 		first = false
 	}
 	if first {
-		dropped = 1
+		dropped = max(dropped, 1) // the key went before its fields were listed
 	}
 	c.out.totals.Dropped += int64(dropped)
 	return nil

@@ -17,6 +17,9 @@ import (
 // the commands that load it into Redis 7.4 or Valkey 9.0 and later, in the form
 // that redis-cli --pipe takes. It returns what it did, also on an error.
 //
+// Each chunk of a hash is a MULTI with its deadlines. What has expired by the
+// wall clock is left out.
+//
 // It streams, and stops between batches once ctx is done. A damaged snapshot
 // gives store.ErrBadSnapshot; w then holds only whole, verified keys and
 // chunks from before the damage.

@@ -16,8 +16,8 @@ type Totals struct {
 	// Keys and Fields count what has been sent. One that a scan of the source
 	// yields twice counts twice.
 	Keys, Fields int64
-	// Dropped counts the keys, and the fields of living keys, that were listed
-	// but had expired or gone when their turn came.
+	// Dropped counts the keys and fields that were listed but had expired or
+	// gone when their turn came. What expires after that counts as sent.
 	Dropped int64
 }
 
