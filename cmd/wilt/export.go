@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/wilt/wilt/store/transfer"
+)
+
+// export takes no lock: a save replaces the file, and never changes an open one.
+func export(ctx context.Context, path string, std console) error {
+	if isTerminal(std.out) {
+		return errors.New("export writes binary data: pipe it to redis-cli --pipe, or redirect it to a file")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+
+	progress := io.Discard
+	if isTerminal(std.err) {
+		progress = std.err
+	}
+	if err := exportVerified(ctx, std.out, f, progress); err != nil {
+		return fmt.Errorf("export %s: %w", path, err)
+	}
+	return nil
+}
+
+// exportVerified makes a dry run first, as the receiver obeys commands when
+// they arrive and would be left with half of a damaged snapshot.
+func exportVerified(ctx context.Context, out io.Writer, snapshot io.ReadSeeker, progress io.Writer) error {
+	pass := func(label string, out io.Writer) error {
+		if _, err := snapshot.Seek(0, io.SeekStart); err != nil {
+			return fmt.Errorf("the snapshot must be a file, not a pipe: %w", err)
+		}
+		show := func(t transfer.Totals) { fmt.Fprintf(progress, "\r%s %d keys, %d fields", label, t.Keys, t.Fields) }
+		totals, err := transfer.Export(ctx, out, snapshot, transfer.Options{Progress: show})
+		show(totals)
+		fmt.Fprintf(progress, " (%d expired)\n", totals.Dropped)
+		return err
+	}
+	if err := pass("read", io.Discard); err != nil {
+		return err
+	}
+	return pass("sent", out)
+}
