@@ -1,0 +1,176 @@
+package store_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
+)
+
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestAReturnedStringNeverChanges(t *testing.T) {
+	s, clock := openManual(t, store.Options{MaxBytes: 1 << 30, Eviction: store.EvictLRU})
+	var mu sync.Mutex
+	var returned, copies []string
+	hold := func(texts ...string) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, text := range texts {
+			returned, copies = append(returned, text), append(copies, strings.Clone(text))
+		}
+	}
+	s.Subscribe(allCauses, func(e store.Event) { hold(e.Key, e.Field, e.Value) })
+
+	var running sync.WaitGroup
+	for client := range uint64(3) {
+		d := dice{rand.New(rand.NewPCG(client, 0)), someKeys, someFields, epoch}
+		for i := range 40 {
+			d.fields = append(d.fields[:len(d.fields):len(d.fields)], numbered("g", i))
+		}
+		running.Go(func() {
+			for range scaled(10_000, 2_000) {
+				d.now = clock.milli.Add(d.Int64N(2))
+				a := d.args()
+				_ = s.UpdateAll(func(tx *store.Tx) error {
+					d.operation(operations).run(tx, a)
+					value, _ := tx.Get(a.key)
+					hold(value)
+					return pick(d, nil, nil, errAbort)
+				})
+				value, _ := s.HGet(a.key, a.field)
+				names, _ := s.HKeys(a.key)
+				key, _ := s.RandomKey()
+				hold(append(names, value, key)...)
+			}
+		})
+	}
+	running.Wait()
+	require.NoError(t, s.Check())
+	require.NoError(t, s.Close())
+	runtime.GC()
+	require.NotEmpty(t, strings.Join(returned, ""))
+	assert.True(t, assert.ObjectsAreEqual(copies, returned))
+}
+
+func TestTheStoreKeepsNoCallersBuffer(t *testing.T) {
+	const bufferSize = 8 << 20
+	load := func(text string) store.Loader {
+		return func(context.Context) (string, expiry.When, error) { return text, never, nil }
+	}
+	for name, use := range map[string]func(s *store.Store, text string){
+		"Set":    func(s *store.Store, text string) { _ = s.Set(text, text, never) },
+		"Append": func(s *store.Store, text string) { must(s.Append(text, text)) },
+		"HSet":   func(s *store.Store, text string) { must(s.HSet(text, text, text, inHour)) },
+		"Rename": func(s *store.Store, text string) { fillHash(s, "h", 100, never); _ = s.Rename("h", text) },
+		"Copy":   func(s *store.Store, text string) { fillHash(s, "h", 2, never); must(s.Copy("h", text)) },
+		"Watch":  func(s *store.Store, text string) { must(s.Watch(text)) },
+		"Load":   func(s *store.Store, text string) { must(s.HGetOrLoad(t.Context(), text, text, load(text))) },
+		"events": func(s *store.Store, text string) {
+			must(s.HSet(text, text, text, never))
+			must(s.HSet(text, text, text, never))
+			must(s.HDel(text, text))
+			_ = s.Set(text, text, never)
+			must(s.Del(text))
+		},
+		"rollback": func(s *store.Store, text string) {
+			fillHash(s, text, 100, never)
+			_ = s.Update([]string{text}, func(tx *store.Tx) error { must(tx.Del(text)); return errAbort })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := openManual(t, store.Options{})
+			heard := record(s, allCauses)
+			before := liveHeap()
+			for _, length := range []int{10, 300} {
+				use(s, strings.Repeat("x", bufferSize)[:length])
+			}
+			s.Sweep()
+			assert.Less(t, liveHeap()-before, int64(bufferSize/2))
+			runtime.KeepAlive(heard)
+		})
+	}
+}
+
+func TestHotPathsDoNotAllocate(t *testing.T) {
+	for name, options := range map[string]store.Options{
+		"plain":  {},
+		"capped": {MaxBytes: 1 << 30},
+		"LRU":    {MaxBytes: 1 << 30, Eviction: store.EvictLRU},
+	} {
+		s := open(t, options)
+		s.Subscribe(allCauses, func(store.Event) {})
+		require.NoError(t, s.Set("string", "value", inHour))
+		fillHash(s, "small", 10, inHour)
+		fillHash(s, "big", 1000, inHour)
+		ttl := time.Hour
+		longer := func() expiry.When { ttl += time.Second; return expiry.After(ttl) }
+		calls := map[string]func(){
+			"Get":        func() { must(s.Get("string")) },
+			"Get a miss": func() { _, _ = s.Get("missing") },
+			"TTL":        func() { must(s.TTL("string")) },
+			"Exists":     func() { must(s.Type("string")) },
+			"Expire":     func() { must(s.Expire("string", longer(), expiry.Always)) },
+			"Stats":      func() { s.Stats() },
+		}
+		for _, key := range []string{"small", "big"} {
+			calls["HGet "+key] = func() { must(s.HGet(key, "f3")) }
+			calls["HGet a miss "+key] = func() { _, _ = s.HGet(key, "missing") }
+			calls["HTTL "+key] = func() { must(s.HTTL(key, "f3")) }
+			calls["HLen "+key] = func() { must(s.HLen(key)) }
+			calls["HExpire "+key] = func() { must(s.HExpire(key, "f3", longer(), expiry.GT)) }
+			calls["HGetEx "+key] = func() { must(s.HGetEx(key, "f3", longer())) }
+		}
+		for call, fn := range calls {
+			assert.Zero(t, testing.AllocsPerRun(100, fn), "%s: %s", name, call)
+		}
+	}
+}
+
+func TestBytesFollowTheHeapUpAndDown(t *testing.T) {
+	count := scaled(100_000, 30_000)
+	long := strings.Repeat("v", 300)
+	for name, write := range map[string]func(s *store.Store, i int, when expiry.When){
+		"strings": func(s *store.Store, i int, when expiry.When) { _ = s.Set(numbered("k", i), "value", when) },
+		"small hashes": func(s *store.Store, i int, w expiry.When) {
+			must(s.HSet(numbered("k", i/10), numbered("f", i), "v", w))
+		},
+		"one hash": func(s *store.Store, i int, w expiry.When) { must(s.HSet("h", numbered("f", i), "value", w)) },
+		"long values": func(s *store.Store, i int, w expiry.When) {
+			must(s.HSet(numbered("k", i/5), numbered("f", i), long, w))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, clock := openManual(t, store.Options{})
+			before := liveHeap()
+			for i := range count {
+				write(s, i, expiry.AfterMilli(int64(1+i*7919%1000)))
+			}
+			full := s.Stats().Bytes
+			assert.InEpsilon(t, liveHeap()-before, full, 0.15)
+
+			clock.Add(990 * time.Millisecond)
+			s.Sweep()
+			assert.Less(t, s.Stats().Bytes, full/8, "with a hundredth left")
+			clock.Add(time.Second)
+			s.Sweep()
+			assert.Zero(t, s.Stats().Bytes)
+			assert.Less(t, liveHeap()-before, full/20)
+		})
+	}
+}
