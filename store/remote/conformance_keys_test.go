@@ -181,6 +181,6 @@ var keyCases = map[string]func(scene){
 		}
 		s.ok(s.HSet(h, "f", "1", at(lastField)))
 		s.ok(s.HSet(h, "f", "2", keep))
-		s.is("2", int64(lastField))(s.HGetWithTTL(h, "f"))
+		s.is("2", lastField)(s.HGetWithTTL(h, "f"))
 	},
 }

@@ -18,11 +18,11 @@ import (
 
 // Deadlines in the 2100s, in order, and the last of a field and of a key.
 const (
-	early     = 4102444800123
-	middle    = 4102444800124
-	late      = 4202444800999
-	lastField = 1<<46 - 1
-	lastKey   = math.MaxInt64
+	early     int64 = 4102444800123
+	middle    int64 = 4102444800124
+	late      int64 = 4202444800999
+	lastField int64 = 1<<46 - 1
+	lastKey   int64 = math.MaxInt64
 )
 
 // The keys share a hash tag, so that one call can name them all in a cluster.

@@ -27,7 +27,7 @@ var sampleTotals = transfer.Totals{Keys: 606, Fields: 300*3 + 1500 + 2}
 func sample(t *testing.T) *store.Store {
 	src := embedded(t)
 	s, long := scene{src, t}, strings.Repeat("\x00\r\n", 100_000)
-	next := int64(early)
+	next := early
 	when := func(i int) expiry.When {
 		if next += 7; i%3 == 0 {
 			return never
