@@ -52,7 +52,10 @@ func scanned(next uint64, found []Reply) Reply {
 
 // parseCursor is more lenient than parseInt, as Redis is.
 func parseCursor(arg string) (uint64, error) {
-	cursor, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(arg, blanks), "+"), 10, 64)
+	if arg = strings.TrimLeft(arg, blanks); arg == "-0" {
+		return 0, nil
+	}
+	cursor, err := strconv.ParseUint(strings.TrimPrefix(arg, "+"), 10, 64)
 	if err != nil {
 		return 0, refusal("ERR invalid cursor")
 	}

@@ -1,7 +1,10 @@
 package command
 
 import (
+	"errors"
+
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
 )
 
 const errDigest = refusal("ERR IFDEQ and IFDNE are not supported; use IFEQ or IFNE")
@@ -115,6 +118,9 @@ func (o setOptions) write(db database, key, text string, when expiry.When) (Repl
 func (o setOptions) readAndWrite(db database, key, text string, when expiry.When) (Reply, error) {
 	return atomically(db, key, func(db database) (reply Reply, err error) {
 		old, err := value(db.Get(key))
+		if errors.Is(err, store.ErrWrongType) && o.nx && !o.get {
+			return Reply{}, nil // NX has failed before anything reads the key
+		}
 		if existed := old.Kind != KindNull; err == nil && (existed && !o.nx || !existed && !o.xx) {
 			reply, err = o.write(db, key, text, when)
 		}
