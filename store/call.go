@@ -37,6 +37,10 @@ func (c *call) deadlineFor(current deadline.Time) deadline.Time {
 	return c.until
 }
 
+// deletes reports whether the call's When is already due. Such a call is a
+// deletion, which wins over a load even if it finds nothing.
+func (c *call) deletes() bool { return c.until != keep && c.Passed(c.until) }
+
 // ttl describes the deadline of an entry that exists.
 func (c *call) ttl(until deadline.Time) expiry.TTL {
 	if until == deadline.Never {
@@ -129,7 +133,7 @@ func (o *ops) release(c *call) {
 	case !c.writing:
 		c.Release()
 	case s.options.Eviction == NoEviction:
-		if c.Release() {
+		if c.Release() || s.env.Hub.Overdrawn() {
 			s.env.Hub.AwaitWriter()
 		}
 	default:
@@ -140,7 +144,7 @@ func (o *ops) release(c *call) {
 
 // afterWrite is what a writer owes once it holds no lock.
 func (s *Store) afterWrite(crowded bool, now deadline.Time) {
-	if s.evict(now) || crowded {
+	if s.evict(now) || crowded || s.env.Hub.Overdrawn() {
 		s.env.Hub.AwaitWriter()
 	}
 }

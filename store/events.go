@@ -92,8 +92,9 @@ func (e Event) Fields() iter.Seq2[string, string] {
 // No event is lost, unless [Options.DropEvents] is set. When fn falls behind by
 // half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When
 // it falls behind by all of it, a write that causes an event waits before it
-// returns; so do not write while holding a lock that fn needs. Reads never wait,
-// and neither do calls from a handler or a loader.
+// returns, and after as many writes again every write does; so do not write while
+// holding a lock that fn needs. Reads never wait, and neither do calls from a
+// handler or a loader.
 //
 // stop returns once fn has handled the events that were queued. Called from a
 // handler or a loader, it drops them instead and returns at once. It can be

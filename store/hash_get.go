@@ -20,8 +20,8 @@ func (c *call) fieldItem(field string) Item {
 	var f shard.Field
 	if c.fetch(&f, field) != nil {
 		item := Item{TTL: expiry.TTLWithout(c.absence())}
-		if c.writing && c.until != keep && c.Passed(c.until) {
-			c.DeleteField(&f) // finds nothing, but wins over a load
+		if c.deletes() {
+			c.DeleteField(&f)
 		}
 		return item
 	}

@@ -16,6 +16,9 @@ func (c *call) absence() expiry.Result {
 func (c *call) expireField(field string, cond expiry.Cond) expiry.Result {
 	var f shard.Field
 	if c.Find(&f, field); !f.Found() {
+		if c.deletes() {
+			c.DeleteField(&f)
+		}
 		return c.absence()
 	}
 	result, until := c.judge(cond, f.Deadline)
@@ -64,11 +67,9 @@ func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ..
 	}
 	defer o.release(&c)
 	results := make([]expiry.Result, len(fields))
-	if !c.Exists() {
-		return results, nil
-	}
+	absent := c.absence()
 	for i, field := range fields {
-		results[i] = max(c.expireField(field, cond), expiry.NoField)
+		results[i] = max(c.expireField(field, cond), absent)
 	}
 	return results, nil
 }

@@ -68,7 +68,7 @@ func (s *Store) await(ctx context.Context, target shard.Watch, load Loader) (str
 	}
 	select {
 	case <-f.done:
-		s.env.Hub.AwaitWriter() // in place of the load, which may not wait
+		s.env.Hub.AwaitWriterUntil(ctx) // in place of the load, which may not wait
 		return f.value, f.err
 	case <-ctx.Done():
 		sh := s.shardOf(target.Key)
@@ -107,7 +107,7 @@ func (s *Store) join(ctx context.Context, target shard.Watch, load Loader) (*fli
 	if err := s.write(&c, target.Key, typeOf(&target), expiry.Keep(), 0); err != nil {
 		return nil, "", err
 	}
-	defer s.release(&c)
+	defer c.Release() // it adds nothing, so like a read it waits for no handler
 	if value, found := c.peek(&target, new(shard.Field)); found {
 		return nil, value, nil
 	}

@@ -94,8 +94,8 @@ func deadlineOf(r snapshot.Record) deadline.Time {
 // Subscribers hear that the old contents were deleted, and then of what has
 // expired since the snapshot was made.
 //
-// Under a cap, a store that evicts does so until the rest fits. One that does
-// not fails with [ErrFull] if the snapshot is over the cap by more than a
+// Under a cap, a store that evicts does so until the rest fits. Restore fails
+// with [ErrFull] if what the store may not evict is over the cap by more than a
 // sixteenth: a margin that lets a full store read back its own snapshot.
 func (s *Store) Restore(r io.Reader) error {
 	if r == nil {
@@ -142,7 +142,9 @@ func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
 			key.Delete()
 		}
 		stageRecord(&key, r, keyDeadline)
-		if min(keyDeadline, deadlineOf(r)) > now && r.Kind != snapshot.Hash {
+		until := min(keyDeadline, deadlineOf(r))
+		evictable := s.options.Eviction == EvictSoonest && until != deadline.Never
+		if until > now && !evictable && r.Kind != snapshot.Hash {
 			live += int64(len(r.Name) + len(r.Value))
 		}
 		if err := s.holds(live); err != nil {
@@ -153,7 +155,19 @@ func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
 	env.Hub, live = s.env.Hub, 0
 	for i := range staged {
 		staged[i].Purge(now)
+		staged[i].PublishTotals()
 		live += staged[i].Bytes()
+	}
+	// Only evicting shows whether enough of it has a deadline.
+	for s.options.Eviction == EvictSoonest && live > s.options.MaxBytes {
+		sh, _ := earliestOf(staged)
+		if sh == nil {
+			break
+		}
+		live -= sh.Bytes()
+		sh.EvictSoonest()
+		sh.PublishTotals()
+		live += sh.Bytes()
 	}
 	return staged, s.holds(live)
 }
@@ -172,10 +186,11 @@ func stageRecord(key *shard.Key, r snapshot.Record, keyDeadline deadline.Time) {
 	}
 }
 
-// holds returns ErrFull if the store can neither keep nor evict that many bytes.
+// holds returns ErrFull if the store cannot keep that many bytes that are alive
+// and that EvictSoonest would not evict.
 func (s *Store) holds(bytes int64) error {
 	limit := s.options.MaxBytes
-	if limit > 0 && s.options.Eviction == NoEviction && bytes-limit > limit/16 {
+	if limit > 0 && s.options.Eviction != EvictLRU && bytes-limit > limit/16 {
 		return fmt.Errorf("%w: the snapshot needs more than %d bytes", ErrFull, limit)
 	}
 	return nil

@@ -63,7 +63,7 @@ func (o *ops) GetEx(key string, when expiry.When) (string, error) {
 	}
 	defer o.release(&c)
 	value, err := c.value()
-	if until := c.deadlineFor(c.Deadline()); err == nil && until != c.Deadline() {
+	if until := c.deadlineFor(c.Deadline()); c.deletes() || err == nil && until != c.Deadline() {
 		c.SetDeadline(until)
 	}
 	return value, err

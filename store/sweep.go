@@ -52,11 +52,13 @@ func (s *Store) sweep(now deadline.Time) (removed int) {
 }
 
 // earliest returns the shard that is due first.
-func (s *Store) earliest() (first *shard.Shard, due deadline.Time) {
+func (s *Store) earliest() (*shard.Shard, deadline.Time) { return earliestOf(s.shards) }
+
+func earliestOf(shards []shard.Shard) (first *shard.Shard, due deadline.Time) {
 	due = deadline.Never
-	for i := range s.shards {
-		if next := s.shards[i].Due(); next < due {
-			first, due = &s.shards[i], next
+	for i := range shards {
+		if next := shards[i].Due(); next < due {
+			first, due = &shards[i], next
 		}
 	}
 	return first, due

@@ -47,6 +47,9 @@ func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.Res
 	}
 	defer o.release(&c)
 	if !c.Exists() {
+		if c.deletes() {
+			c.Delete()
+		}
 		return expiry.NoKey, nil
 	}
 	result, until := c.judge(cond, c.Deadline())

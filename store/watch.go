@@ -59,6 +59,9 @@ func (tx *Tx) Changed(w *Watch) (bool, error) {
 	if w == nil || w.store != tx.store {
 		return false, fmt.Errorf("%w: not a watch on this store", ErrInvalidArgument)
 	}
+	if err := tx.usable(false); err != nil {
+		return false, err
+	}
 	changed := false
 	for i := range w.keys {
 		if err := tx.allow(w.keys[i].Key, false); err != nil {

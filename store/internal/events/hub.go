@@ -1,6 +1,7 @@
 package events
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,9 @@ type Hub struct {
 	limit  int64
 	drop   bool
 	causes atomic.Uint32 // what any subscriber wants
+
+	crowded atomic.Bool  // some backlog is past the limit
+	excused atomic.Int64 // writes that have not waited since it got there
 
 	handlers *goroutine.Group
 
@@ -80,15 +84,43 @@ func (h *Hub) Publish(changes []Change) (crowded bool) {
 		}
 		if s.queued > before {
 			s.work.Signal()
-			crowded = crowded || s.backlog() > h.limit
+			crowded = crowded || s.isCrowded()
 		}
+	}
+	if crowded {
+		h.crowded.Store(true)
 	}
 	return crowded
 }
 
+// Overdrawn reports whether a write that caused no change should call
+// AwaitWriter all the same. Readers never wait, so they would move what such
+// writes add to a crowded queue without end.
+func (h *Hub) Overdrawn() bool { return h.crowded.Load() && h.excused.Add(1) > h.limit }
+
+// relieve follows the shrinking of a backlog. It needs h.mu.
+func (h *Hub) relieve() {
+	if h.crowded.Load() && !slices.ContainsFunc(h.subscribers, (*subscriber).isCrowded) {
+		h.crowded.Store(false)
+		h.excused.Store(0)
+	}
+	h.progress.Broadcast()
+}
+
 // AwaitWriter waits until every backlog is within the limit.
-func (h *Hub) AwaitWriter() {
-	h.await(func(s *subscriber) bool { return s.backlog() > h.limit })
+func (h *Hub) AwaitWriter() { h.await((*subscriber).isCrowded) }
+
+// AwaitWriterUntil is AwaitWriter for a caller who can give up.
+func (h *Hub) AwaitWriterUntil(ctx context.Context) {
+	if !h.crowded.Load() {
+		return
+	}
+	defer context.AfterFunc(ctx, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.progress.Broadcast()
+	})()
+	h.await(func(s *subscriber) bool { return s.isCrowded() && ctx.Err() == nil })
 }
 
 // AwaitSweeper waits until there is room for more expiries. The sweeper stops

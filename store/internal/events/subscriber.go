@@ -33,6 +33,8 @@ type subscriber struct {
 
 func (s *subscriber) backlog() int64 { return s.queued - s.handled }
 
+func (s *subscriber) isCrowded() bool { return s.backlog() > s.hub.limit }
+
 func (s *subscriber) enqueue(change Change) {
 	if len(s.queue) == 0 || len(s.queue[len(s.queue)-1]) == chunkSize {
 		s.queue = append(s.queue, s.spare)
@@ -93,7 +95,7 @@ func (s *subscriber) takeChunk() bool {
 	defer h.mu.Unlock()
 	s.handled += int64(len(s.chunk))
 	s.spare, s.chunk, s.next = s.chunk[:0], nil, 0
-	h.progress.Broadcast()
+	h.relieve()
 	for len(s.queue) == 0 && !s.finishing {
 		s.work.Wait()
 	}

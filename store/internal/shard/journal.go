@@ -121,7 +121,7 @@ func (k *Key) noteField(f *Field, cause events.Cause, last bool) {
 
 // noteDeadline notes a new deadline for the key or, given one, a field.
 func (k *Key) noteDeadline(f *Field) {
-	k.shard.alert(k.name, f, events.Replaced)
+	k.shard.alertDeadline(k.name)
 	if f != nil {
 		k.logField(f)
 	} else {

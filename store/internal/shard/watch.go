@@ -91,6 +91,14 @@ func (s *Shard) alert(key string, f *Field, cause events.Cause) {
 	}
 }
 
+// alertDeadline tells of a new deadline. That is not news to a load: what it
+// loads is missing, or has been written and has won already.
+func (s *Shard) alertDeadline(key string) {
+	if s.watchers != nil {
+		s.watchers[key].alert(nil, true, false)
+	}
+}
+
 // alertLoads tells of a deletion that found nothing.
 func (s *Shard) alertLoads(key string, f *Field) {
 	if s.watchers != nil {

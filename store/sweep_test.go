@@ -1,0 +1,130 @@
+package store_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	benclock "github.com/benbjohnson/clock"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
+)
+
+func TestTheSweeperIsPunctual(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{})
+		start := time.Now()
+		var when []time.Duration
+		s.Subscribe(store.Expired, func(store.Event) { when = append(when, time.Since(start)) })
+		const century = 100 * 365 * 24 * time.Hour
+		// Each deadline is before the one that the sweeper already sleeps for.
+		for i, ttl := range []time.Duration{century, time.Hour, time.Second, time.Millisecond} {
+			must(s.HSet(numbered("h", i%2), numbered("f", i), "v", expiry.After(ttl)))
+			synctest.Wait()
+		}
+		must(s.HExpire("h0", "f2", expiry.After(time.Minute), expiry.Always))
+		time.Sleep(century)
+		synctest.Wait()
+		assert.Equal(t, []time.Duration{time.Millisecond, time.Minute, time.Hour, century}, when)
+		assert.Equal(t, store.Stats{ExpiredBySweeper: 4}, s.Stats())
+	})
+}
+
+func TestTheSweeperHearsOfARestore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source, s := open(t, store.Options{}), open(t, store.Options{})
+		fillHash(source, "h", 100, inSecond)
+		synctest.Wait()
+		require.NoError(t, s.Restore(bytes.NewReader(snapshotOf(source))))
+		time.Sleep(time.Second)
+		synctest.Wait()
+		assert.Equal(t, store.Stats{ExpiredBySweeper: 100}, s.Stats())
+	})
+}
+
+func TestTheSweeperNoticesAMovedClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := newHandClock(epoch)
+		s := open(t, store.Options{Clock: clock})
+		fillHash(s, "h", 100, inHour)
+		synctest.Wait()
+		clock.milli.Store(lastFieldMilli)
+		time.Sleep(100 * time.Millisecond)
+		synctest.Wait()
+		assert.Equal(t, store.Stats{ExpiredBySweeper: 100}, s.Stats())
+
+		reads := clock.reads.Load()
+		time.Sleep(time.Hour)
+		assert.Equal(t, reads, clock.reads.Load(), "with no deadline it sleeps for good")
+	})
+}
+
+func TestTheSweeperRunsOnTheSystemClock(t *testing.T) {
+	s := open(t, store.Options{})
+	events := make(chan store.Event, 1)
+	s.Subscribe(store.Expired, func(e store.Event) { events <- e })
+	before := time.Now()
+	require.NoError(t, s.Set("k", "v", expiry.AfterMilli(5)))
+	e := <-events
+	assert.WithinRange(t, e.Deadline, before, time.Now())
+}
+
+func TestManualSweepLeavesWhatNoCallMeets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{ManualSweep: true})
+		fillHash(s, "h", 100, inSecond)
+		time.Sleep(time.Hour)
+		assert.EqualValues(t, 100, s.Stats().Fields)
+		assert.Equal(t, 100, s.Sweep())
+		assert.Zero(t, s.Sweep())
+	})
+}
+
+func TestASweepGoesEarliestFirst(t *testing.T) {
+	forShapes(t, func(t *testing.T, sh shape) {
+		s, clock := openManual(t, store.Options{})
+		heard := record(s, store.Expired)
+		const count = 500
+		for i := range count {
+			require.NoError(t, sh.set(s, i, expiry.AfterMilli(int64(1+i*7919%count))))
+		}
+		clock.Add(time.Second)
+		assert.Equal(t, count, s.Sweep())
+		assert.True(t, slices.IsSortedFunc(heard.take(), func(a, b store.Event) int { return a.Deadline.Compare(b.Deadline) }))
+	})
+}
+
+func TestAPausedSweepHonoursAClockThatSteppedBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := newHandClock(epoch)
+		s := open(t, store.Options{Clock: clock, EventBuffer: eventBuffer})
+		handler := stall(s, store.Expired)
+		fillHash(s, "h", 1000, inHour)
+		clock.Add(time.Hour)
+		time.Sleep(time.Second)
+
+		clock.Add(-time.Hour)
+		assert.NoError(t, s.Set("fresh", "v", inSecond))
+		handler.release()
+		assert.Equal(t, 1, must(s.Exists("fresh")))
+	})
+}
+
+func TestAMockThatStartsAtUnixZero(t *testing.T) {
+	mock := benclock.NewMock()
+	s := open(t, store.Options{Clock: mock, ManualSweep: true})
+	heard := record(s, store.Expired)
+	assert.Equal(t, mock.Now(), s.Now())
+	must(s.HSet("h", "due", "v", expiry.At(mock.Now())))
+	must(s.HSet("h", "f", "v", expiry.After(time.Nanosecond)))
+	assert.Equal(t, []store.Item{{TTL: expiry.TTLWithout(expiry.NoField)}, {Value: "v", TTL: expiry.TTLUntil(1, 1)}},
+		must(s.HMGet("h", "due", "f")))
+	mock.Add(time.Millisecond)
+	assert.Equal(t, 1, s.Sweep())
+	assert.Equal(t, time.UnixMilli(1), heard.take()[0].Deadline)
+}

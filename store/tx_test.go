@@ -1,0 +1,201 @@
+package store_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
+)
+
+func TestTransfersInAnyKeyOrderKeepTheirTotal(t *testing.T) {
+	s := open(t, store.Options{})
+	var accounts []string
+	for i := range 12 {
+		accounts = append(accounts, numbered("account", i))
+	}
+	total := func(items []store.Item) (sum int) {
+		for _, item := range items {
+			balance, _ := strconv.Atoi(item.Value)
+			sum += balance
+		}
+		return sum
+	}
+	var running sync.WaitGroup
+	for client := range uint64(6) {
+		d := dice{Rand: rand.New(rand.NewPCG(client, 0))}
+		running.Go(func() {
+			for range scaled(2000, 400) {
+				keys := []string{pick(d, accounts...), pick(d, accounts...), pick(d, accounts...)}
+				outcome := pick(d, nil, nil, errAbort)
+				assert.Equal(t, outcome, s.Update(keys, func(tx *store.Tx) error {
+					must(tx.IncrBy(keys[0], -3, never))
+					if outcome == nil {
+						must(tx.IncrBy(keys[1], 1, never))
+						must(tx.IncrBy(keys[2], 2, never))
+					}
+					return outcome
+				}))
+				assert.Zero(t, total(must(s.MGet(accounts...))))
+			}
+		})
+	}
+	running.Wait()
+}
+
+// validArgs are refused by no operation.
+var validArgs = args{
+	key: "a", other: "b", keys: []string{"a", "b"}, field: "f", fields: []string{"f"}, value: "1", pattern: "*", count: 1,
+}
+
+func TestAnUndeclaredKeyIsRefused(t *testing.T) {
+	s := openSharded(t, store.Options{}, 1) // where the lock covers it all the same
+	require.NoError(t, s.Update([]string{"b"}, func(tx *store.Tx) error {
+		for _, op := range operations {
+			assert.ErrorIs(t, op.run(tx, validArgs).err, store.ErrUndeclaredKey, op.name)
+		}
+		assert.ErrorIs(t, tx.MSet(never, validArgs.pairs([]string{"b", "a"})...), store.ErrUndeclaredKey)
+		return nil
+	}))
+	assert.Zero(t, must(s.DBSize()))
+}
+
+func TestAViewRefusesEveryWrite(t *testing.T) {
+	s := open(t, store.Options{})
+	require.NoError(t, s.View(validArgs.keys, func(tx *store.Tx) error {
+		for _, op := range operations {
+			if err := op.run(tx, validArgs).err; op.traits&writes != 0 {
+				assert.ErrorIs(t, err, store.ErrReadOnly, op.name)
+			} else {
+				assert.NotErrorIs(t, err, store.ErrReadOnly, op.name)
+			}
+		}
+		return nil
+	}))
+	assert.Zero(t, must(s.DBSize()))
+}
+
+func TestATxIsDeadAfterItsFunction(t *testing.T) {
+	s := open(t, store.Options{})
+	var kept *store.Tx
+	require.NoError(t, s.UpdateAll(func(tx *store.Tx) error { kept = tx; return nil }))
+	for _, op := range operations {
+		assert.ErrorIs(t, op.run(kept, validArgs).err, store.ErrTxDone, op.name)
+	}
+	assert.ErrorIs(t, errOf(kept.Changed(must(s.Watch("a")))), store.ErrTxDone)
+	assert.ErrorIs(t, errOf(kept.Changed(must(s.Watch()))), store.ErrTxDone)
+	assert.Zero(t, must(s.DBSize()))
+}
+
+func TestATransactionHasOneInstant(t *testing.T) {
+	s, clock := openManual(t, store.Options{})
+	must(s.HSet("h", "f", "v", inSecond))
+	require.NoError(t, s.Update([]string{"h", "k"}, func(tx *store.Tx) error {
+		clock.Add(time.Hour)
+		assert.Equal(t, time.UnixMilli(epoch), tx.Now())
+		assert.Equal(t, time.Second, must(tx.HTTL("h", "f")).Remaining())
+		return tx.Set("k", "v", inSecond)
+	}))
+	assert.Zero(t, must(s.Exists("h", "k")))
+}
+
+func TestARollbackKeepsOnlyTheExpiries(t *testing.T) {
+	for name, abort := range map[string]func() error{
+		"error":  func() error { return errAbort },
+		"panic":  func() error { panic(errAbort) },
+		"Goexit": func() error { runtime.Goexit(); return nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, clock := openManual(t, store.Options{})
+			fillHash(s, "h", 3, inHour)
+			must(s.HSet("h", "brief", "b", inSecond))
+			clock.Add(time.Second)
+			heard := record(s, allCauses)
+
+			var running sync.WaitGroup
+			running.Go(func() {
+				panicsWithAbort(func() {
+					_ = s.Update([]string{"h"}, func(tx *store.Tx) error {
+						must(tx.HDel("h", "f0"))
+						must(tx.HPersist("h", "f1"))
+						must(tx.Del("h"))
+						return abort()
+					})
+				})
+			})
+			running.Wait()
+
+			assert.Zero(t, s.Sweep())
+			assert.Equal(t, []string{"Expired h.brief=b"}, heard.brief())
+			assert.Equal(t, []string{"f0", "f1", "f2"}, must(s.HKeys("h")))
+			assert.Equal(t, time.Hour-time.Second, must(s.HTTL("h", "f1")).Remaining())
+		})
+	}
+}
+
+func changed(s *store.Store, w *store.Watch) (changed bool, err error) {
+	err = s.UpdateAll(func(tx *store.Tx) (err error) { changed, err = tx.Changed(w); return err })
+	return changed, err
+}
+
+func TestWatch(t *testing.T) {
+	type act func(s *store.Store, clock *handClock)
+	for want, acts := range map[bool]map[string]act{
+		true: {
+			"a write":            func(s *store.Store, _ *handClock) { must(s.HSet("h", "f0", "v0", never)) },
+			"a deletion":         func(s *store.Store, _ *handClock) { must(s.HDel("h", "f0")) },
+			"a field's deadline": func(s *store.Store, _ *handClock) { must(s.HExpire("h", "f0", inHour, expiry.Always)) },
+			"a key's deadline":   func(s *store.Store, _ *handClock) { must(s.Persist("k")) },
+			"a field's expiry":   func(_ *store.Store, clock *handClock) { clock.Add(time.Second) },
+			"a swept expiry":     func(s *store.Store, clock *handClock) { clock.Add(time.Second); s.Sweep() },
+			"a rename onto it":   func(s *store.Store, _ *handClock) { _ = s.Rename("other", "absent") },
+			"coming and going":   func(s *store.Store, _ *handClock) { must(s.Append("absent", "v")); must(s.Del("absent")) },
+			"FlushAll":           func(s *store.Store, _ *handClock) { _ = s.FlushAll() },
+			"Restore":            func(s *store.Store, _ *handClock) { _ = s.Restore(bytes.NewReader(snapshotOf(s))) },
+		},
+		false: {
+			"a read":              func(s *store.Store, _ *handClock) { must(s.HGetAll("h")) },
+			"another key":         func(s *store.Store, _ *handClock) { must(s.Del("other")) },
+			"a refused write":     func(s *store.Store, _ *handClock) { _, _ = s.HSet("k", "f", "v", never) },
+			"an unmet condition":  func(s *store.Store, _ *handClock) { must(s.HSetNX("h", "f0", "v", never)) },
+			"deleting nothing":    func(s *store.Store, _ *handClock) { must(s.Del("absent")); must(s.HDel("h", "x")) },
+			"an earlier expiry":   func(s *store.Store, _ *handClock) { s.Sweep() },
+			"time, with none due": func(_ *store.Store, clock *handClock) { clock.Add(999 * time.Millisecond) },
+		},
+	} {
+		for name, act := range acts {
+			t.Run(name, func(t *testing.T) {
+				s, clock := openManual(t, store.Options{})
+				require.NoError(t, s.Set("absent", "v", inSecond))
+				clock.Add(time.Second)
+				fillHash(s, "h", 100, never)
+				must(s.HSet("h", "brief", "v", inSecond))
+				require.NoError(t, s.MSet(inHour, validArgs.pairs([]string{"k", "other"})...))
+				w := must(s.Watch("h", "k", "absent", "h"))
+				defer w.Stop()
+				act(s, clock)
+				assert.Equal(t, want, must(changed(s, w)))
+			})
+		}
+	}
+}
+
+func TestMisusedTransactionsAndWatches(t *testing.T) {
+	s := open(t, store.Options{})
+	assert.ErrorIs(t, s.Update(nil, nil), store.ErrInvalidArgument)
+	assert.ErrorIs(t, errOf(changed(s, nil)), store.ErrInvalidArgument)
+	w := must(s.Watch("a"))
+	assert.ErrorIs(t, errOf(changed(open(t, store.Options{}), w)), store.ErrInvalidArgument)
+	assert.ErrorIs(t, s.View([]string{"b"}, func(tx *store.Tx) error { return errOf(tx.Changed(w)) }), store.ErrUndeclaredKey)
+	w.Stop()
+	w.Stop()
+	assert.True(t, must(changed(s, w)))
+}
