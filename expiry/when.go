@@ -65,7 +65,7 @@ func At(t time.Time) When {
 	switch {
 	case t.IsZero():
 		return When{kind: zeroTime}
-	case t.After(time.UnixMilli(math.MaxInt64)):
+	case t.After(time.UnixMilli(math.MaxInt64).Add(time.Millisecond - 1)):
 		return When{kind: tooLate}
 	case t.Before(time.UnixMilli(math.MinInt64)):
 		return When{math.MinInt64, absolute}
