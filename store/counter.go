@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/wilt/wilt/expiry"
@@ -39,6 +40,9 @@ func (o *ops) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64,
 //
 // Redis: HINCRBYFLOAT.
 func (o *ops) HIncrByFloat(key, field string, delta float64, ifNew expiry.When) (float64, error) {
+	if math.IsInf(delta, 0) { // here, unlike for a key, Redis looks at nothing else
+		return 0, ErrOverflow
+	}
 	return incrField(o, key, field, delta, ifNew, addFloat)
 }
 

@@ -1,9 +1,11 @@
 package remote
 
 import (
+	"math"
 	"strconv"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
 )
 
 // IncrBy is [store.Store.IncrBy]: INCRBY.
@@ -34,12 +36,15 @@ func (s *Store) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int6
 
 // HIncrByFloat is [store.Store.HIncrByFloat]: HINCRBYFLOAT.
 func (s *Store) HIncrByFloat(key, field string, delta float64, ifNew expiry.When) (float64, error) {
+	if math.IsInf(delta, 0) {
+		return 0, store.ErrOverflow
+	}
 	r, err := s.evalWhen(hincrScript, key, ifNew, lastForField, "HINCRBYFLOAT", field, shortest(delta))
 	return parseFloat(r.text()), err
 }
 
 // A new field starts as an explicit 0, which overwrites an unswept one. Only a
-// delta that is not finite could be refused after that.
+// delta of NaN could be refused after that.
 var hincrScript = newScript(writes, `
 local field = ARGV[3]
 open('hash')

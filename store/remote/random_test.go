@@ -140,9 +140,6 @@ func TestRandomCallsAnswerAsTheEmbeddedStoreDoes(t *testing.T) {
 			for range 15_000 {
 				method := all[r.IntN(len(all))]
 				args := arguments(r, method, words, true)
-				if method.Name == "HIncrByFloat" && math.IsInf(args[2].Float(), 0) {
-					continue // if the field is no number either, the two name different faults
-				}
 				want := outcome(invoke(model, method, args))
 				history = append(history, fmt.Sprintf("\n%s%s = %.60s", method.Name, describe(args), want))
 				require.Equal(t, want, outcome(invoke(s, method, args)), history[max(0, len(history)-20):])
