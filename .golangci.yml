@@ -20,6 +20,10 @@ linters:
           deny:
             - pkg: unsafe
               desc: only store/internal/page may use unsafe
+    errcheck:
+      exclude-functions: # a bufio.Writer keeps its first error for Flush
+        - (*bufio.Writer).WriteByte
+        - (*bufio.Writer).WriteString
   exclusions:
     presets:
       - std-error-handling

@@ -57,7 +57,8 @@ func getset(db database, args []string) (Reply, error) {
 
 func getex(db database, args []string) (Reply, error) {
 	option := expiryOption{when: expiry.Keep()}
-	for rest, ok := args[2:], true; len(rest) > 0; {
+	for rest := args[2:]; len(rest) > 0; {
+		var ok bool
 		if rest, ok = option.cut(rest, "PERSIST", expiry.Never()); !ok {
 			return Reply{}, errSyntax
 		}
