@@ -154,7 +154,7 @@ type payload int64
 
 const (
 	tooLarge      payload = -1
-	entryOverhead         = 16
+	entryOverhead payload = 16
 )
 
 var errTooLarge = fmt.Errorf("%w: a key, field or value is over %d bytes", ErrTooLarge, MaxSize)

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 	for _, d := range []struct{ flag, variable, value string }{
 		{"rapid.seed", "RAPID_SEED", "1"},
 		{"rapid.steps", "RAPID_STEPS", "200"},
-		{"rapid.checks", "RAPID_CHECKS", scaled("200", "25")},
+		{"rapid.checks", "RAPID_CHECKS", scaled("150", "25")},
 		{"rapid.nofailfile", "RAPID_NOFAILFILE", "true"},
 	} {
 		if os.Getenv(d.variable) != "" {

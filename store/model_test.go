@@ -89,8 +89,10 @@ func newModel(w witness) *model {
 
 func (m *model) step() {
 	switch roll := m.dice.IntN(100); {
-	case roll < 64:
+	case roll < 60:
 		m.call(m.store, m.dice.operation(operations), m.dice.args())
+	case roll < 64:
+		m.wither()
 	case roll < 72:
 		m.bulk(m.store, true)
 	case roll < 83:
@@ -136,6 +138,31 @@ func (m *model) bulk(c target, anyKey bool) {
 		a.key, a.keys, a.fields = key, part, part
 		m.call(c, operationNamed(name), a)
 	}
+}
+
+// wither leaves a hash with one or two live fields among many that are due, and
+// goes for those. That is where a hash ends, which chance alone seldom reaches.
+func (m *model) wither() {
+	outer := m.dice
+	defer func() { m.dice = outer }()
+	key := outer.name(outer.keys)
+	brief := args{key: key, keys: []string{key}, when: expiry.AfterMilli(1)}
+	for i := range pick(outer, 3, 40, 100) {
+		brief.fields = append(brief.fields, numbered("f", i))
+	}
+	m.dice.keys, m.dice.fields = brief.keys, brief.fields[:pick(outer, 1, 1, 2)]
+	m.call(m.store, operationNamed("Del"), brief)
+	m.call(m.store, operationNamed("HMSet"), brief)
+	m.call(m.store, operationNamed("HMPersist"), args{key: key, fields: m.dice.fields})
+	m.call(m.store, operationNamed("Expire"), args{key: key, when: outer.when()})
+	m.moveTo(m.ref.now + 1)
+	outer.now = m.dice.now
+	if outer.IntN(2) == 0 {
+		m.transact()
+		return
+	}
+	m.call(m.store, operationNamed(pick(outer, "HDel", "HGetDel", "HMExpire", "HSet", "TTL")), m.dice.args())
+	m.call(m.store, m.dice.operation(operations), m.dice.args())
 }
 
 func (m *model) moveTo(now int64) {
@@ -184,7 +211,7 @@ func (m *model) transact() {
 	m.t.Logf("%s, to end in %s", kind, ending)
 	run, ops := m.store.UpdateAll, operations
 	if kind != "UpdateAll" {
-		m.dice.keys = append(outer.names(someKeys), outer.name(someKeys))
+		m.dice.keys = append(outer.names(outer.keys), outer.name(outer.keys))
 		begin := m.store.Update
 		if ops = operationsWithout(global); kind == "View" {
 			begin, ops = m.store.View, operationsWithout(global|writes)

@@ -117,7 +117,8 @@ func TestAScanEndsAtABreakAClosureOrAWildCursor(t *testing.T) {
 	assert.Equal(t, replyOf([]string{}, 0, nil), replyOf(pairs, next, err))
 
 	rounds := 0
-	for range s.HScan("h", "*") {
+	for _, err := range s.HScan("h", "*") {
+		require.NoError(t, err)
 		rounds++
 		break
 	}

@@ -48,7 +48,7 @@ func newStore(options Options, shards int, blind uint64) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{options: options, shardMask: page.Hash(shards - 1)}
-	s.ops.store = s
+	s.store = s
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	s.env = shard.Env{
 		Config:     page.Config{Seed: maphash.MakeSeed(), Blind: blind},

@@ -102,7 +102,7 @@ func TestASweepGoesEarliestFirst(t *testing.T) {
 func TestAPausedSweepHonoursAClockThatSteppedBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		clock := newHandClock(epoch)
-		s := open(t, store.Options{Clock: clock, EventBuffer: eventBuffer})
+		s := openSharded(t, store.Options{Clock: clock, EventBuffer: eventBuffer}, 1)
 		handler := stall(s, store.Expired)
 		fillHash(s, "h", 1000, inHour)
 		clock.Add(time.Hour)
@@ -110,7 +110,8 @@ func TestAPausedSweepHonoursAClockThatSteppedBack(t *testing.T) {
 
 		clock.Add(-time.Hour)
 		assert.NoError(t, s.Set("fresh", "v", inSecond))
-		handler.release()
+		swept := s.Stats().ExpiredBySweeper
+		assert.EqualValues(t, swept, handler.release(), "nothing more is due")
 		assert.Equal(t, 1, must(s.Exists("fresh")))
 	})
 }
