@@ -5,6 +5,7 @@
 package clock
 
 import (
+	"sync"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -18,12 +19,31 @@ type Clock interface {
 
 // Mock is a Clock that stands still until it is moved. It is safe for
 // concurrent use.
-type Mock = clock.Mock
+type Mock struct {
+	moving sync.Mutex // two overlapping Adds would move the inner mock only once
+	inner  clock.Mock
+}
 
-// NewMock returns a Mock that stands at noon UTC on 1 January 2025. Move it
-// with Add and Set; each takes a real millisecond.
+// NewMock returns a Mock that stands at noon UTC on 1 January 2025.
 func NewMock() *Mock {
-	mock := clock.NewMock()
+	mock := new(Mock)
 	mock.Set(time.Date(2025, time.January, 1, 12, 0, 0, 0, time.UTC))
 	return mock
+}
+
+// Now returns the time at which m stands.
+func (m *Mock) Now() time.Time { return m.inner.Now() }
+
+// Add moves m by d, which may be negative. It takes a real millisecond.
+func (m *Mock) Add(d time.Duration) {
+	m.moving.Lock()
+	defer m.moving.Unlock()
+	m.inner.Add(d)
+}
+
+// Set moves m to t. It takes a real millisecond.
+func (m *Mock) Set(t time.Time) {
+	m.moving.Lock()
+	defer m.moving.Unlock()
+	m.inner.Set(t)
 }

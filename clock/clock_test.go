@@ -1,6 +1,7 @@
 package clock_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -21,4 +22,15 @@ func TestAMockStandsStillUntilItIsMoved(t *testing.T) {
 	mock.Set(start.Add(-time.Hour))
 	assert.Equal(t, start.Add(-time.Hour), mock.Now())
 	assert.Equal(t, start, other.Now())
+}
+
+func TestOverlappingAddsAllCount(t *testing.T) {
+	mock := clock.NewMock()
+	start := mock.Now()
+	var adding sync.WaitGroup
+	for range 50 {
+		adding.Go(func() { mock.Add(time.Second) })
+	}
+	adding.Wait()
+	assert.Equal(t, start.Add(50*time.Second), mock.Now())
 }

@@ -14,7 +14,7 @@ func TestAfterRoundsUp(t *testing.T) {
 	for d, want := range map[time.Duration]int64{
 		0: 0, 1: 1, time.Millisecond: 1, time.Millisecond + 1: 2, math.MaxInt64: 9_223_372_036_855,
 	} {
-		milli, ok := expiry.After(d).Relative()
+		milli, ok := expiry.After(d).RelativeMilli()
 		assert.True(t, ok)
 		assert.Equal(t, want, milli, d)
 		assert.Equal(t, expiry.AfterMilli(want), expiry.After(d))
@@ -33,7 +33,7 @@ func TestAtTakesTheMillisecondThatHoldsIt(t *testing.T) {
 		{time.UnixMilli(math.MaxInt64).Add(time.Millisecond - 1), math.MaxInt64},
 		{time.UnixMilli(math.MinInt64).Add(-time.Hour), math.MinInt64},
 	} {
-		milli, ok := expiry.At(c.at).Absolute()
+		milli, ok := expiry.At(c.at).AbsoluteMilli()
 		assert.True(t, ok, c.at)
 		assert.Equal(t, c.want, milli)
 	}
@@ -44,8 +44,8 @@ func TestWhensThatEveryCallRefuses(t *testing.T) {
 		expiry.After(-1), expiry.AfterMilli(-1), expiry.At(time.Time{}),
 		expiry.At(time.UnixMilli(math.MaxInt64).Add(time.Millisecond)),
 	} {
-		_, relative := when.Relative()
-		_, absolute := when.Absolute()
+		_, relative := when.RelativeMilli()
+		_, absolute := when.AbsoluteMilli()
 		assert.False(t, relative || absolute)
 		assert.ErrorIs(t, when.Err(), expiry.ErrInvalid)
 		assert.Contains(t, when.String(), "invalid expiry: ")
@@ -94,7 +94,7 @@ func TestATTLIsInExactlyOneState(t *testing.T) {
 		{expiry.TTL{}, "NoKey", expiry.After(0)},
 		{expiry.TTLWithout(expiry.NoField), "NoField", expiry.After(0)},
 		{expiry.TTLWithout(expiry.Deleted), "NoDeadline", expiry.Never()},
-		{expiry.TTLUntil(0, 0), "1ms, until 1970-01-01T00:00:00Z", expiry.At(time.Unix(0, 0))},
+		{expiry.TTLUntilMilli(0, 0), "1ms, until 1970-01-01T00:00:00Z", expiry.At(time.Unix(0, 0))},
 	} {
 		var want [4]bool
 		want[state] = true
@@ -109,7 +109,7 @@ func TestATTLIsInExactlyOneState(t *testing.T) {
 
 func TestRemainingSaturates(t *testing.T) {
 	const longest = math.MaxInt64 / int64(time.Millisecond)
-	assert.Equal(t, time.Duration(longest)*time.Millisecond, expiry.TTLUntil(0, longest).Remaining())
-	assert.Equal(t, time.Duration(math.MaxInt64), expiry.TTLUntil(0, longest+1).Remaining())
-	assert.Equal(t, longest+1, expiry.TTLUntil(0, longest+1).RemainingMilli())
+	assert.Equal(t, time.Duration(longest)*time.Millisecond, expiry.TTLUntilMilli(0, longest).Remaining())
+	assert.Equal(t, time.Duration(math.MaxInt64), expiry.TTLUntilMilli(0, longest+1).Remaining())
+	assert.Equal(t, longest+1, expiry.TTLUntilMilli(0, longest+1).RemainingMilli())
 }

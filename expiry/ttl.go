@@ -15,10 +15,10 @@ type TTL struct {
 	reason    Result
 }
 
-// TTLUntil returns the TTL of an entry that goes at the Unix millisecond
+// TTLUntilMilli returns the TTL of an entry that goes at the Unix millisecond
 // deadline, with remaining milliseconds (at least 1) to go. It is for stores
 // and for tests that compare their answers.
-func TTLUntil(deadline, remaining int64) TTL {
+func TTLUntilMilli(deadline, remaining int64) TTL {
 	return TTL{deadline, max(remaining, 1), Updated}
 }
 
@@ -32,7 +32,8 @@ func (t TTL) NoKey() bool { return t.reason == NoKey }
 // NoField reports that the hash exists and the field does not.
 func (t TTL) NoField() bool { return t.reason == NoField }
 
-// NoDeadline reports that the entry exists and does not expire.
+// NoDeadline reports that the entry exists and has no deadline of its own. A
+// field still ends with its key, and a hash with its last field.
 func (t TTL) NoDeadline() bool { return t.reason == NoDeadline }
 
 // HasDeadline reports that the entry exists and expires.

@@ -38,7 +38,7 @@ const (
 
 // After expires an entry d after the call that receives it, with d rounded up
 // to whole milliseconds. Zero is due at once; a negative d makes the call fail
-// with [ErrInvalid].
+// with [ErrInvalid]. For an instant that may be past, use [At].
 func After(d time.Duration) When {
 	if d < 0 {
 		return When{kind: negative}
@@ -79,16 +79,16 @@ func Never() When { return When{} }
 // Keep leaves an entry's deadline as it is. A new entry gets none.
 func Keep() When { return When{kind: keep} }
 
-// Relative returns the milliseconds given to [After] or [AfterMilli].
-func (w When) Relative() (milli int64, ok bool) {
+// RelativeMilli returns the milliseconds given to [After] or [AfterMilli].
+func (w When) RelativeMilli() (milli int64, ok bool) {
 	if w.kind != relative {
 		return 0, false
 	}
 	return w.milli, true
 }
 
-// Absolute returns the Unix millisecond given to [At].
-func (w When) Absolute() (unixMilli int64, ok bool) {
+// AbsoluteMilli returns the Unix millisecond given to [At].
+func (w When) AbsoluteMilli() (unixMilli int64, ok bool) {
 	if w.kind != absolute {
 		return 0, false
 	}

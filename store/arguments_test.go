@@ -38,7 +38,7 @@ func (a args) pairs(names []string) (pairs []store.Pair) {
 func (a args) fraction() float64 { return float64(a.count) / 4 }
 
 func incrOptions[N int64 | float64](a args) store.IncrOptions[N] {
-	opts := store.IncrOptions[N]{Saturate: a.bits&1 != 0, KeepExisting: a.bits&2 != 0}
+	opts := store.IncrOptions[N]{Saturate: a.bits&1 != 0, KeepDeadline: a.bits&2 != 0}
 	if low, high := N(-2), N(9); a.bits&4 != 0 {
 		opts.Min, opts.Max = &low, &high
 	}

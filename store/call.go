@@ -46,7 +46,7 @@ func (c *call) ttl(until deadline.Time) expiry.TTL {
 	if until == deadline.Never {
 		return expiry.TTLWithout(expiry.NoDeadline)
 	}
-	return expiry.TTLUntil(until.UnixMilli(), int64(min(until-c.Now(), 1<<63-1)))
+	return expiry.TTLUntilMilli(until.UnixMilli(), int64(min(until-c.Now(), 1<<63-1)))
 }
 
 // read begins a call that changes nothing. A key that exists must hold want,
@@ -111,9 +111,9 @@ var errTooLate = fmt.Errorf("%w: deadline is too far away", ErrInvalidExpiry)
 
 func (c *call) resolve(when expiry.When, latest deadline.Time) (deadline.Time, error) {
 	var until deadline.Time
-	if milli, ok := when.Relative(); ok {
+	if milli, ok := when.RelativeMilli(); ok {
 		until = c.Now() + deadline.Time(milli)
-	} else if milli, ok := when.Absolute(); ok {
+	} else if milli, ok := when.AbsoluteMilli(); ok {
 		until = deadline.FromUnixMilli(milli)
 	} else if when == expiry.Keep() {
 		return keep, nil
@@ -132,7 +132,7 @@ func (o *ops) release(c *call) {
 		// The transaction holds the lock.
 	case !c.writing:
 		c.Release()
-	case s.options.Eviction == NoEviction:
+	case s.options.Eviction == EvictNone:
 		if c.Release() || s.env.Hub.Overdrawn() {
 			s.env.Hub.AwaitWriter()
 		}
@@ -157,10 +157,10 @@ const (
 	entryOverhead payload = 16
 )
 
-var errTooLarge = fmt.Errorf("%w: a key, field or value is over %d bytes", ErrTooLarge, MaxSize)
+var errTooLarge = fmt.Errorf("%w: a key, field or value is over %d bytes", ErrTooLarge, MaxStringBytes)
 
 func sizeOf(key, field, value string) payload {
-	if max(len(key), len(field), len(value)) > MaxSize {
+	if max(len(key), len(field), len(value)) > MaxStringBytes {
 		return tooLarge
 	}
 	return payload(len(key)) + payload(len(field)) + payload(len(value)) + entryOverhead

@@ -9,8 +9,8 @@ import (
 
 // Limits on a call's arguments. Past them it fails with [ErrTooLarge].
 const (
-	// MaxSize is the most bytes in a key, a field name or a value.
-	MaxSize = 512 << 20
+	// MaxStringBytes is the most bytes in a key, a field name or a value.
+	MaxStringBytes = 512 << 20
 	// MaxSample is the most fields that HRandFields returns with repeats.
 	MaxSample = 1 << 20
 )
@@ -18,7 +18,8 @@ const (
 // Commands is the data operations, which [*Store], [*Tx] and the store of
 // package remote all have, with the same results and errors. Code that takes a
 // Commands runs unchanged in one process and on a Redis cluster. The methods
-// are described on [Store].
+// are described on [Store]. Transactions, events, loading, snapshots and stats
+// are not among them: only a [*Store] has those.
 //
 // The interface is sealed, so that later releases can add to it. To wrap one,
 // embed it.
@@ -35,8 +36,8 @@ type Commands interface {
 	Set(key, value string, when expiry.When) error
 	SetNX(key, value string, when expiry.When) (bool, error)
 	SetXX(key, value string, when expiry.When) (bool, error)
-	SetIfEqual(key, value, old string, when expiry.When) (bool, error)
-	SetIfNotEqual(key, value, old string, when expiry.When) (bool, error)
+	SetIfEqual(key, old, value string, when expiry.When) (bool, error)
+	SetIfNotEqual(key, old, value string, when expiry.When) (bool, error)
 	GetSet(key, value string, when expiry.When) (old string, existed bool, err error)
 	MSet(when expiry.When, pairs ...Pair) error
 	MSetNX(when expiry.When, pairs ...Pair) (bool, error)
@@ -58,7 +59,7 @@ type Commands interface {
 	Del(keys ...string) (int, error)
 	Rename(from, to string) error
 	RenameNX(from, to string) (bool, error)
-	Copy(from, to string) (bool, error)
+	Copy(from, to string) error
 	CopyNX(from, to string) (bool, error)
 	Keys(pattern string) ([]string, error)
 	Scan(pattern string) iter.Seq2[string, error]

@@ -24,7 +24,7 @@ var (
 	ErrNotFloat = errors.New("value is not a float")
 	// ErrOverflow reports a sum that is outside int64, infinite or NaN.
 	ErrOverflow = errors.New("increment would overflow")
-	// ErrTooLarge reports a string past [MaxSize] or a count past [MaxSample].
+	// ErrTooLarge reports a string past [MaxStringBytes] or a count past [MaxSample].
 	ErrTooLarge = errors.New("too large")
 	// ErrFull reports a write that does not fit under [Options.MaxBytes].
 	ErrFull = errors.New("store is full")

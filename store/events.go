@@ -89,6 +89,10 @@ func (e Event) Fields() iter.Seq2[string, string] {
 // panics, the panic is logged with slog and counted in [Stats.HandlerPanics],
 // and the next event follows.
 //
+// An event tells of the past: by the time fn runs, the key may have been
+// written again. A hash that goes as a whole gives one event, not one for each
+// field; see [Event.Fields].
+//
 // No event is lost, unless [Options.DropEvents] is set. When fn falls behind by
 // half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When
 // it falls behind by all of it, a write that causes an event waits before it

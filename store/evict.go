@@ -92,7 +92,7 @@ func lockBriefly(sh *shard.Shard) bool {
 // evict brings the store back under its cap, if its policy allows. The caller
 // holds no lock. It reports whether a subscriber has fallen too far behind.
 func (s *Store) evict(now deadline.Time) (crowded bool) {
-	if s.options.Eviction == NoEviction || s.fits(0) {
+	if s.options.Eviction == EvictNone || s.fits(0) {
 		return false
 	}
 	s.evicting.Lock()

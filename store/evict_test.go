@@ -19,9 +19,7 @@ const maxBytes = 256 << 10
 
 var (
 	hundredBytes = strings.Repeat("v", 100)
-	policies     = map[string]store.Eviction{
-		"NoEviction": store.NoEviction, "EvictLRU": store.EvictLRU, "EvictSoonest": store.EvictSoonest,
-	}
+	policies     = []store.Eviction{store.EvictNone, store.EvictLRU, store.EvictSoonest}
 )
 
 // shape is a way to keep numbered entries.
@@ -91,7 +89,7 @@ func TestAFullStoreRefusesDataAndNothingElse(t *testing.T) {
 		for _, name := range []string{"Set", "Append", "GetSet", "MSet", "HSet", "HMSet"} {
 			assert.ErrorIs(t, operationNamed(name).run(s, a).err, store.ErrFull, name)
 		}
-		assert.ErrorIs(t, errOf(s.Copy("a", a.value)), store.ErrFull)
+		assert.ErrorIs(t, s.Copy("a", a.value), store.ErrFull)
 		assert.Equal(t, before, must(contentsOf(s)))
 
 		assert.Equal(t, expiry.Updated, must(s.HExpire("a", "f0", inHour, expiry.Always)))
@@ -103,9 +101,15 @@ func TestAFullStoreRefusesDataAndNothingElse(t *testing.T) {
 	})
 }
 
+func TestPoliciesPrintTheirNames(t *testing.T) {
+	for policy, name := range []string{"EvictNone", "EvictLRU", "EvictSoonest", "Eviction(3)"} {
+		assert.Equal(t, name, store.Eviction(policy).String())
+	}
+}
+
 func TestExpiredDataGoesFirst(t *testing.T) {
-	for name, policy := range policies {
-		t.Run(name, func(t *testing.T) {
+	for _, policy := range policies {
+		t.Run(policy.String(), func(t *testing.T) {
 			forShapes(t, func(t *testing.T, sh shape) {
 				s, clock := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})
 				const old, brief, fresh = 300, 1000, 1000
@@ -173,7 +177,8 @@ func TestEvictSoonestGoesByDeadline(t *testing.T) {
 }
 
 func TestWhatCanNeverFitEvictsNothing(t *testing.T) {
-	for name, policy := range policies {
+	for _, policy := range policies {
+		name := policy.String()
 		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})
 		fillHash(s, "h", 100, inHour)
 		assert.ErrorIs(t, s.Set("k", strings.Repeat("v", maxBytes), inHour), store.ErrFull, name)
@@ -189,8 +194,8 @@ func TestWhatCanNeverFitEvictsNothing(t *testing.T) {
 }
 
 func TestTheCapHoldsUnderEveryOperationAtOnce(t *testing.T) {
-	for name, policy := range policies {
-		t.Run(name, func(t *testing.T) {
+	for _, policy := range policies {
+		t.Run(policy.String(), func(t *testing.T) {
 			const limit, clients = 32 << 10, 4
 			clock := newHandClock(epoch)
 			s := open(t, store.Options{Clock: clock, MaxBytes: limit, Eviction: policy, EventBuffer: 16})
@@ -222,7 +227,7 @@ func TestTheCapHoldsUnderEveryOperationAtOnce(t *testing.T) {
 				assert.LessOrEqual(t, stats.Bytes, int64(limit))
 			}
 			assert.Less(t, stats.Bytes, int64(limit+clients*8<<10), "each write in flight adds at most 8 KiB")
-			assert.Equal(t, policy != store.NoEviction, stats.Evicted > 0)
+			assert.Equal(t, policy != store.EvictNone, stats.Evicted > 0)
 		})
 	}
 }

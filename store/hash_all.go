@@ -78,8 +78,8 @@ func (o *ops) allPairs(key string) ([]Pair, error) {
 
 // HScan iterates over the fields whose names match a pattern, as in Keys. It
 // yields each field that exists throughout, and may or may not yield one that
-// comes or goes meanwhile. The loop's body may call the store. An error, such
-// as [ErrWrongType] for a string, is yielded last.
+// comes or goes meanwhile. The loop's body may call the Store or Tx that it
+// iterates. An error, such as [ErrWrongType] for a string, is yielded last.
 //
 // Redis: HSCAN.
 func (o *ops) HScan(key, pattern string) iter.Seq2[Pair, error] {

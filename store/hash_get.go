@@ -73,7 +73,8 @@ func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 }
 
 // HGetEx is HGet, and gives the field a new deadline if it exists. It makes a
-// sliding TTL in one call.
+// sliding TTL in one call. A when that is already due deletes the field, whose
+// value is still returned.
 //
 // Redis: HGETEX.
 func (o *ops) HGetEx(key, field string, when expiry.When) (string, error) {

@@ -14,7 +14,8 @@ func (g guard) holdsFor(f *shard.Field) bool { return f.Found() && g.equal || !f
 
 // HSet makes a field hold value until when, and reports whether the field is
 // new. A missing key is created, and a string gives [ErrWrongType]. A when that
-// is already due deletes the field. The key's own deadline stays as it is.
+// is already due deletes the field, and the result is as if it had been set. The
+// key's own deadline stays as it is.
 //
 // Redis: HSET, HSETEX (with EX, PX, EXAT, PXAT or KEEPTTL).
 func (o *ops) HSet(key, field, value string, when expiry.When) (created bool, err error) {

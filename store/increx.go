@@ -16,8 +16,8 @@ type IncrOptions[N int64 | float64] struct {
 	Min, Max *N
 	// Saturate stops at the bound, where otherwise nothing would change.
 	Saturate bool
-	// KeepExisting applies the call's When only if the key has no deadline (ENX).
-	KeepExisting bool
+	// KeepDeadline applies the call's When only if the key has no deadline (ENX).
+	KeepDeadline bool
 }
 
 // IncrEx adds delta to the integer that a key holds, within bounds, and gives
@@ -41,7 +41,7 @@ func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions
 	if bounds.Low > bounds.High {
 		return 0, 0, errBounds
 	}
-	err = o.incrWithin(key, when, opts.KeepExisting, func(stored string) (text string, outcome number.Outcome, err error) {
+	err = o.incrWithin(key, when, opts.KeepDeadline, func(stored string) (text string, outcome number.Outcome, err error) {
 		old, ok := number.ParseInt(stored)
 		if !ok {
 			return "", 0, ErrNotInteger
@@ -73,7 +73,7 @@ func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts Incr
 		return 0, 0, ErrOverflow
 	}
 	step, _ := number.FromFloat64(delta)
-	err = o.incrWithin(key, when, opts.KeepExisting, func(stored string) (string, number.Outcome, error) {
+	err = o.incrWithin(key, when, opts.KeepDeadline, func(stored string) (string, number.Outcome, error) {
 		old, ok := number.ParseFloat(stored)
 		if !ok {
 			return "", 0, ErrNotFloat
@@ -106,7 +106,7 @@ func floatBounds(opts IncrOptions[float64]) (number.Bounds[number.Float], bool) 
 	return bounds, lowOK && highOK && bounds.Low.Cmp(bounds.High) <= 0
 }
 
-func (o *ops) incrWithin(key string, when expiry.When, keepExisting bool, add func(stored string) (string, number.Outcome, error)) error {
+func (o *ops) incrWithin(key string, when expiry.When, keepDeadline bool, add func(stored string) (string, number.Outcome, error)) error {
 	var c call
 	if err := o.write(&c, key, TypeString, when, sizeOf(key, "", "")); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (o *ops) incrWithin(key string, when expiry.When, keepExisting bool, add fu
 	stored := "0"
 	if c.IsString() {
 		stored = c.Value()
-		if keepExisting && c.Deadline() != deadline.Never {
+		if keepDeadline && c.Deadline() != deadline.Never {
 			c.until = keep
 		}
 	}

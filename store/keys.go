@@ -92,21 +92,20 @@ func (o *ops) RenameNX(from, to string) (bool, error) {
 }
 
 // Copy gives another key a copy of a key's contents and all their deadlines,
-// whatever that held, and reports whether from exists. Copying a key to itself
-// gives [ErrInvalidArgument].
+// whatever that held. A missing key gives [ErrNotFound], and copying a key to
+// itself [ErrInvalidArgument].
 //
 // Redis: COPY REPLACE.
-func (o *ops) Copy(from, to string) (bool, error) {
-	copied, err := o.carry(from, to, duplicate, always)
-	return copied, unlessNotFound(err)
+func (o *ops) Copy(from, to string) error {
+	_, err := o.carry(from, to, duplicate, always)
+	return err
 }
 
 // CopyNX is Copy if to does not exist, and reports whether it copied.
 //
 // Redis: COPY.
 func (o *ops) CopyNX(from, to string) (bool, error) {
-	copied, err := o.carry(from, to, duplicate, ifAbsent)
-	return copied, unlessNotFound(err)
+	return o.carry(from, to, duplicate, ifAbsent)
 }
 
 type carriage bool
@@ -130,7 +129,7 @@ func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err e
 			return nil
 		}
 		size := payload(max(len(to)-len(from), 0))
-		if len(to) > MaxSize {
+		if len(to) > MaxStringBytes {
 			size = tooLarge
 		} else if how == duplicate {
 			size += payload(object.Bytes())

@@ -14,8 +14,8 @@ import (
 const scanBatch = 256
 
 // Keys returns the keys that match a glob pattern, in no order. The pattern has
-// *, ?, [a-z], [^a] and \ to escape; "*" matches all. Keys stops the whole store
-// while it collects them, which Scan does not.
+// *, ?, [a-z], [^a] and \ to escape; "*" matches all, and "" only the key "".
+// Keys stops the whole store while it collects them, which Scan does not.
 //
 // Redis: KEYS.
 func (o *ops) Keys(pattern string) ([]string, error) {
@@ -25,7 +25,8 @@ func (o *ops) Keys(pattern string) ([]string, error) {
 
 // Scan iterates over the keys that match a pattern, as in Keys. It yields each
 // key that exists throughout, and may or may not yield one that comes or goes
-// meanwhile. The loop's body may call the store. An error is yielded last.
+// meanwhile. The loop's body may call the Store or Tx that it iterates. An
+// error is yielded last.
 //
 // Redis: SCAN.
 func (o *ops) Scan(pattern string) iter.Seq2[string, error] {

@@ -78,7 +78,7 @@ func TestTheStoreKeepsNoCallersBuffer(t *testing.T) {
 		"Append": func(s *store.Store, text string) { must(s.Append(text, text)) },
 		"HSet":   func(s *store.Store, text string) { must(s.HSet(text, text, text, inHour)) },
 		"Rename": func(s *store.Store, text string) { fillHash(s, "h", 100, never); _ = s.Rename("h", text) },
-		"Copy":   func(s *store.Store, text string) { fillHash(s, "h", 2, never); must(s.Copy("h", text)) },
+		"Copy":   func(s *store.Store, text string) { fillHash(s, "h", 2, never); must(s.CopyNX("h", text)) },
 		"Watch":  func(s *store.Store, text string) { must(s.Watch(text)) },
 		"Load":   func(s *store.Store, text string) { must(s.HGetOrLoad(t.Context(), text, text, load(text))) },
 		"events": func(s *store.Store, text string) {

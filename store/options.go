@@ -13,7 +13,8 @@ type Options struct {
 	Clock clock.Clock
 
 	// ManualSweep starts no sweeper. Replies are the same; memory is freed, and
-	// expiries are told, only as calls come upon them and by [Store.Sweep].
+	// expiries are told, only as calls come upon them and by [Store.Sweep]. It is
+	// the CLI's --no-sweep.
 	ManualSweep bool
 
 	// MaxBytes caps the heap that keys, values and their indexes hold, as
@@ -24,7 +25,8 @@ type Options struct {
 	// and the growth of the page and the table that it lands in.
 	MaxBytes int64
 
-	// Eviction says what happens at MaxBytes.
+	// Eviction says what happens at MaxBytes, which a policy that evicts needs.
+	// It chooses among all the store's keys and fields.
 	Eviction Eviction
 
 	// EventBuffer is how many events a subscriber may fall behind before the
@@ -41,9 +43,9 @@ type Options struct {
 type Eviction uint8
 
 const (
-	// NoEviction refuses the write with [ErrFull]. Reads, deletions and changes
+	// EvictNone refuses the write with [ErrFull]. Reads, deletions and changes
 	// of deadline still work.
-	NoEviction Eviction = iota
+	EvictNone Eviction = iota
 	// EvictLRU evicts the strings and single fields that were read or written
 	// least recently, judged from a sample. It costs 4 bytes a field, and reads
 	// of one shard no longer run in parallel.
@@ -52,6 +54,14 @@ const (
 	// has a deadline it refuses the write with [ErrFull].
 	EvictSoonest
 )
+
+// String returns the name of the constant.
+func (e Eviction) String() string {
+	if e > EvictSoonest {
+		return fmt.Sprintf("Eviction(%d)", uint8(e))
+	}
+	return [...]string{"EvictNone", "EvictLRU", "EvictSoonest"}[e]
+}
 
 const defaultEventBuffer = 16 << 10
 
@@ -63,7 +73,7 @@ func (o Options) checked() (Options, error) {
 		problem = "MaxBytes is negative"
 	case o.Eviction > EvictSoonest:
 		problem = "Eviction is not a policy"
-	case o.Eviction != NoEviction && o.MaxBytes == 0:
+	case o.Eviction != EvictNone && o.MaxBytes == 0:
 		problem = "Eviction needs MaxBytes"
 	case o.EventBuffer < 0:
 		problem = "EventBuffer is negative"

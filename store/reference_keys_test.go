@@ -80,11 +80,11 @@ func (r *reference) SetXX(key, value string, when expiry.When) (bool, error) {
 	return r.setIf(r.keys[key] != nil, key, value, store.TypeNone, when)
 }
 
-func (r *reference) SetIfEqual(key, value, old string, when expiry.When) (bool, error) {
+func (r *reference) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
 	return r.setIf(r.holds(key, old), key, value, store.TypeString, when)
 }
 
-func (r *reference) SetIfNotEqual(key, value, old string, when expiry.When) (bool, error) {
+func (r *reference) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
 	return r.setIf(!r.holds(key, old), key, value, store.TypeString, when)
 }
 
@@ -186,8 +186,8 @@ func (r *reference) IncrByFloat(key string, delta float64, ifNew expiry.When) (f
 	return refIncr(r, key, delta, ifNew, refAddFloat)
 }
 
-func (r *reference) storeCounter(key, text string, when expiry.When, keepExisting bool) error {
-	if keepExisting && !r.entry(key).deadline.IsZero() {
+func (r *reference) storeCounter(key, text string, when expiry.When, keepDeadline bool) error {
+	if keepDeadline && !r.entry(key).deadline.IsZero() {
 		when = expiry.Keep()
 	}
 	return r.Set(key, text, when)
@@ -214,7 +214,7 @@ func (r *reference) IncrEx(key string, delta int64, when expiry.When, opts store
 	if !step.IsInt64() {
 		return 0, 0, store.ErrOverflow
 	}
-	return sum.Int64(), step.Int64(), r.storeCounter(key, sum.String(), when, opts.KeepExisting)
+	return sum.Int64(), step.Int64(), r.storeCounter(key, sum.String(), when, opts.KeepDeadline)
 }
 
 func (r *reference) IncrExFloat(key string, delta float64, when expiry.When, opts store.IncrOptions[float64]) (value, added float64, err error) {
@@ -232,7 +232,7 @@ func (r *reference) IncrExFloat(key string, delta float64, when expiry.When, opt
 		exact, _ = number.FromFloat64(within)
 	}
 	step, _ = exact.Add(old.Neg())
-	return floatOf(exact), floatOf(step), r.storeCounter(key, exact.String(), when, opts.KeepExisting)
+	return floatOf(exact), floatOf(step), r.storeCounter(key, exact.String(), when, opts.KeepDeadline)
 }
 
 func (r *reference) Exists(keys ...string) (count int, _ error) {
@@ -259,11 +259,12 @@ func (r *reference) Rename(from, to string) error {
 	if r.keys[from] == nil {
 		return store.ErrNotFound
 	}
-	if from != to {
-		must(r.Copy(from, to))
-		r.dropKey(from, store.Deleted)
+	if from == to {
+		return nil
 	}
-	return nil
+	err := r.Copy(from, to)
+	r.dropKey(from, store.Deleted)
+	return err
 }
 
 func (r *reference) RenameNX(from, to string) (bool, error) {
@@ -274,23 +275,24 @@ func (r *reference) RenameNX(from, to string) (bool, error) {
 	return err == nil, err
 }
 
-func (r *reference) Copy(from, to string) (bool, error) {
+func (r *reference) Copy(from, to string) error {
 	if from == to {
-		return false, store.ErrInvalidArgument
+		return store.ErrInvalidArgument
 	}
 	if r.keys[from] == nil {
-		return false, nil
+		return store.ErrNotFound
 	}
 	r.dropKey(to, store.Replaced)
 	r.keys[to] = r.keys[from].clone()
-	return true, nil
+	return nil
 }
 
 func (r *reference) CopyNX(from, to string) (bool, error) {
-	if from != to && r.keys[to] != nil {
+	if from != to && r.keys[from] != nil && r.keys[to] != nil {
 		return false, nil
 	}
-	return r.Copy(from, to)
+	err := r.Copy(from, to)
+	return err == nil, err
 }
 
 func (r *reference) Keys(pattern string) ([]string, error) {

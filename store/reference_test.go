@@ -182,8 +182,8 @@ func (r *reference) refuse(key string, want store.Type, when expiry.When) error 
 	if want == store.TypeHash {
 		last = lastFieldMilli
 	}
-	after, isRelative := when.Relative()
-	at, _ := when.Absolute()
+	after, isRelative := when.RelativeMilli()
+	at, _ := when.AbsoluteMilli()
 	if when.Err() != nil || at > last || isRelative && r.now > last-after {
 		return store.ErrInvalidExpiry
 	}
@@ -194,10 +194,10 @@ func (r *reference) refuse(key string, want store.Type, when expiry.When) error 
 }
 
 func (r *reference) resolve(when expiry.When, current time.Time) time.Time {
-	if after, ok := when.Relative(); ok {
+	if after, ok := when.RelativeMilli(); ok {
 		return time.UnixMilli(r.now + after)
 	}
-	if at, ok := when.Absolute(); ok {
+	if at, ok := when.AbsoluteMilli(); ok {
 		return time.UnixMilli(at)
 	}
 	if when == expiry.Keep() {
@@ -212,9 +212,9 @@ func (r *reference) ttl(deadline time.Time) expiry.TTL {
 	}
 	at := deadline.UnixMilli()
 	if r.now < 0 && at > math.MaxInt64+r.now {
-		return expiry.TTLUntil(at, math.MaxInt64)
+		return expiry.TTLUntilMilli(at, math.MaxInt64)
 	}
-	return expiry.TTLUntil(at, at-r.now)
+	return expiry.TTLUntilMilli(at, at-r.now)
 }
 
 // judge says what an Expire does to an entry that exists.

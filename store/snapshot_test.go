@@ -110,8 +110,8 @@ func TestRestoreRespectsTheCap(t *testing.T) {
 		when    expiry.When
 		refused bool
 	}{
-		"NoEviction":                        {store.NoEviction, inHour, true},
-		"NoEviction, and all has expired":   {store.NoEviction, inSecond, false},
+		"EvictNone":                         {store.EvictNone, inHour, true},
+		"EvictNone, and all has expired":    {store.EvictNone, inSecond, false},
 		"EvictLRU":                          {store.EvictLRU, never, false},
 		"EvictSoonest":                      {store.EvictSoonest, inHour, false},
 		"EvictSoonest, and nothing expires": {store.EvictSoonest, never, true},
@@ -148,7 +148,7 @@ func TestRestoreRespectsTheCap(t *testing.T) {
 }
 
 func TestAFullStoreReadsBackItsOwnSnapshot(t *testing.T) {
-	for _, policy := range []store.Eviction{store.NoEviction, store.EvictSoonest} {
+	for _, policy := range []store.Eviction{store.EvictNone, store.EvictSoonest} {
 		forShapes(t, func(t *testing.T, sh shape) {
 			options := store.Options{MaxBytes: maxBytes, Eviction: policy}
 			source, _ := openManual(t, options)

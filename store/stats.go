@@ -14,7 +14,8 @@ type Stats struct {
 	Keys, Fields, Bytes int64
 	// MaxBytes is [Options.MaxBytes].
 	MaxBytes int64
-	// Hits and Misses count the reads of a string, a field or a whole hash.
+	// Hits and Misses count the reads of a string, a field or a whole hash. A
+	// GetOrLoad counts once.
 	Hits, Misses int64
 	// ExpiredLazily and ExpiredBySweeper count the keys and fields whose own
 	// deadline passed, by whether a call or a sweep came upon them.

@@ -62,8 +62,8 @@ func TestTheLargestDeadlines(t *testing.T) {
 	assert.ErrorIs(t, errOf(s.HSet("h", "f", "w", expiry.AfterMilli(lastFieldMilli-epoch+1))), store.ErrInvalidExpiry)
 
 	require.NoError(t, s.Restore(bytes.NewReader(snapshotOf(s))))
-	assert.Equal(t, expiry.TTLUntil(math.MaxInt64, math.MaxInt64-epoch), must(s.TTL("k")))
-	assert.Equal(t, expiry.TTLUntil(lastFieldMilli, lastFieldMilli-epoch), must(s.HTTL("h", "f")))
+	assert.Equal(t, expiry.TTLUntilMilli(math.MaxInt64, math.MaxInt64-epoch), must(s.TTL("k")))
+	assert.Equal(t, expiry.TTLUntilMilli(lastFieldMilli, lastFieldMilli-epoch), must(s.HTTL("h", "f")))
 	for _, last := range []int64{lastFieldMilli, math.MaxInt64} {
 		clock.milli.Store(last - 1)
 		assert.Zero(t, s.Sweep())
@@ -81,19 +81,19 @@ func TestTheLargestSample(t *testing.T) {
 	assert.ErrorIs(t, errOf(s.HRandFields("h", math.MinInt)), store.ErrTooLarge)
 }
 
-func TestTextsPastMaxSizeAreRefused(t *testing.T) {
+func TestTextsPastMaxStringBytesAreRefused(t *testing.T) {
 	if underRace() || testing.Short() {
 		t.Skip("needs half a gigabyte")
 	}
 	s, _ := openManual(t, store.Options{})
 	require.NoError(t, s.Set("k", "v", never))
-	huge := strings.Repeat("x", store.MaxSize+1)
+	huge := strings.Repeat("x", store.MaxStringBytes+1)
 	for i, err := range []error{
 		s.Set("k", huge, never),
 		s.Set(huge, "v", never),
 		s.MSet(never, store.Pair{Name: "other"}, store.Pair{Name: "k", Value: huge}),
 		s.Rename("k", huge),
-		errOf(s.Append("k", huge[:store.MaxSize])),
+		errOf(s.Append("k", huge[:store.MaxStringBytes])),
 		errOf(s.HSet("h", "f", huge, never)),
 		errOf(s.HIncrBy("h", huge, 1, never)),
 		errOf(s.HMSet("h", never, store.Pair{Name: "f"}, store.Pair{Name: huge})),

@@ -53,7 +53,8 @@ func (o *ops) GetWithTTL(key string) (string, expiry.TTL, error) {
 	return c.item().unpack()
 }
 
-// GetEx is Get, and gives the key a new deadline if it exists.
+// GetEx is Get, and gives the key a new deadline if it exists. A when that is
+// already due deletes the key, whose string is still returned.
 //
 // Redis: GETEX.
 func (o *ops) GetEx(key string, when expiry.When) (string, error) {
@@ -109,7 +110,7 @@ func (o *ops) StrLen(key string) (int, error) {
 }
 
 // Set makes key hold value until when, whatever it held before. A when that is
-// already due deletes the key.
+// already due deletes the key; the conditional forms count that as setting it.
 //
 // Redis: SET (with EX, PX, EXAT, PXAT or KEEPTTL), SETEX, PSETEX.
 func (o *ops) Set(key, value string, when expiry.When) error {
@@ -135,7 +136,7 @@ func (o *ops) SetXX(key, value string, when expiry.When) (bool, error) {
 // missing key gives false, and a hash [ErrWrongType].
 //
 // Redis: SET IFEQ.
-func (o *ops) SetIfEqual(key, value, old string, when expiry.When) (bool, error) {
+func (o *ops) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
 	return o.setIf(key, value, when, TypeString, guard{old: old, equal: true})
 }
 
@@ -143,7 +144,7 @@ func (o *ops) SetIfEqual(key, value, old string, when expiry.When) (bool, error)
 // A missing key is set, and a hash gives [ErrWrongType].
 //
 // Redis: SET IFNE.
-func (o *ops) SetIfNotEqual(key, value, old string, when expiry.When) (bool, error) {
+func (o *ops) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
 	return o.setIf(key, value, when, TypeString, guard{old: old, absent: true, different: true})
 }
 
@@ -244,7 +245,7 @@ func (o *ops) Append(key, suffix string) (int, error) {
 	switch {
 	case !c.IsString():
 		c.put(suffix)
-	case len(c.Value())+len(suffix) > MaxSize:
+	case len(c.Value())+len(suffix) > MaxStringBytes:
 		return 0, errTooLarge
 	default:
 		c.Append(suffix)

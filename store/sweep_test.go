@@ -123,7 +123,7 @@ func TestAMockThatStartsAtUnixZero(t *testing.T) {
 	assert.Equal(t, mock.Now(), s.Now())
 	must(s.HSet("h", "due", "v", expiry.At(mock.Now())))
 	must(s.HSet("h", "f", "v", expiry.After(time.Nanosecond)))
-	assert.Equal(t, []store.Item{{TTL: expiry.TTLWithout(expiry.NoField)}, {Value: "v", TTL: expiry.TTLUntil(1, 1)}},
+	assert.Equal(t, []store.Item{{TTL: expiry.TTLWithout(expiry.NoField)}, {Value: "v", TTL: expiry.TTLUntilMilli(1, 1)}},
 		must(s.HMGet("h", "due", "f")))
 	mock.Add(time.Millisecond)
 	assert.Equal(t, 1, s.Sweep())

@@ -15,36 +15,27 @@ import (
 // eventBuffer is small, so that the subscriber often holds the store back.
 const eventBuffer = 1024
 
-type policy struct {
-	name     string
-	eviction store.Eviction
-}
-
-var policies = []policy{
-	{"NoEviction", store.NoEviction},
-	{"EvictLRU", store.EvictLRU},
-	{"EvictSoonest", store.EvictSoonest},
-}
+var policies = []store.Eviction{store.EvictNone, store.EvictLRU, store.EvictSoonest}
 
 // soak is the load on one store.
 type soak struct {
 	config
-	policy
-	store  *store.Store
-	ledger *ledger
-	gate   sync.RWMutex // shared by every step, and taken to stop them
+	eviction store.Eviction
+	store    *store.Store
+	ledger   *ledger
+	gate     sync.RWMutex // shared by every step, and taken to stop them
 
 	calls, refused, transactions, snapshots atomic.Int64
 }
 
-func newSoak(c config, p policy) (*soak, error) {
-	s, err := store.New(store.Options{MaxBytes: c.maxBytes, Eviction: p.eviction, EventBuffer: eventBuffer})
+func newSoak(c config, eviction store.Eviction) (*soak, error) {
+	s, err := store.New(store.Options{MaxBytes: c.maxBytes, Eviction: eviction, EventBuffer: eventBuffer})
 	if err != nil {
 		return nil, err
 	}
-	l := newLedger(p.eviction != store.NoEviction)
+	l := newLedger(eviction != store.EvictNone)
 	s.Subscribe(store.Expired|store.Evicted|store.Deleted|store.Replaced, l.tell)
-	return &soak{config: c, policy: p, store: s, ledger: l}, nil
+	return &soak{config: c, eviction: eviction, store: s, ledger: l}, nil
 }
 
 func (s *soak) run(ctx context.Context) error {
@@ -89,7 +80,7 @@ func (s *soak) finish() error {
 
 func (s *soak) blame(err error) error {
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
+		return fmt.Errorf("%s: %w", s.eviction, err)
 	}
 	return nil
 }
@@ -97,6 +88,6 @@ func (s *soak) blame(err error) error {
 func (s *soak) String() string {
 	stats := s.store.Stats()
 	return fmt.Sprintf("%-12s %d calls, %d transactions, %d snapshots; %d expired lazily, %d by the sweeper, %d evicted, %d writes refused",
-		s.name, s.calls.Load(), s.transactions.Load(), s.snapshots.Load(),
+		s.eviction, s.calls.Load(), s.transactions.Load(), s.snapshots.Load(),
 		stats.ExpiredLazily, stats.ExpiredBySweeper, stats.Evicted, s.refused.Load())
 }

@@ -22,7 +22,7 @@ func unwrapped(s store.Commands) store.Commands { return s }
 func TestSoundStorePasses(t *testing.T) {
 	var out bytes.Buffer
 	require.NoError(t, run(tiny(unwrapped), &out))
-	assert.Regexp(t, `(?s)NoEviction +[1-9].*EvictLRU +[1-9].*EvictSoonest +[1-9].*\nok\n$`, out.String())
+	assert.Regexp(t, `(?s)EvictNone +[1-9].*EvictLRU +[1-9].*EvictSoonest +[1-9].*\nok\n$`, out.String())
 }
 
 // faulty is a store with one fault.

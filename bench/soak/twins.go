@@ -63,7 +63,7 @@ func (s *soak) checkTwins(commands store.Commands, keys []string) error {
 	switch {
 	case a.Value == undone || b.Value == undone:
 		return fmt.Errorf("%v hold an undone write", keys)
-	case a.Value != b.Value && (a.Found() && b.Found() || s.eviction == store.NoEviction):
+	case a.Value != b.Value && (a.Found() && b.Found() || s.eviction == store.EvictNone):
 		return fmt.Errorf("%v hold half a transaction: %q and %q", keys, a.Value, b.Value)
 	}
 	return nil

@@ -96,7 +96,7 @@ func (w *worker) write(slot **value) (err error) {
 
 // unlessFull lets ErrFull pass where it is the policy.
 func (w *worker) unlessFull(err error) error {
-	if w.eviction == store.NoEviction && errors.Is(err, store.ErrFull) {
+	if w.eviction == store.EvictNone && errors.Is(err, store.ErrFull) {
 		w.refused.Add(1)
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -18,9 +17,7 @@ import (
 type instance struct {
 	store *store.Store
 	file  *snapfile.File // nil without --file
-
-	advancing sync.Mutex  // two overlapping Adds would move the mock only once
-	mock      *clock.Mock // nil on the real clock
+	mock  *clock.Mock    // nil on the real clock
 }
 
 // withInstance loads the store, calls use, and saves however that ends. The
@@ -89,8 +86,6 @@ func (in *instance) advance(_ struct{}, args []string) command.Reply {
 	if err != nil || d < 0 {
 		return command.Errorf("ERR ADVANCE takes a duration such as 250ms, 90s or 1h30m, from 0 to 2562047h")
 	}
-	in.advancing.Lock()
-	defer in.advancing.Unlock()
 	in.mock.Add(d)
 	return command.OK()
 }

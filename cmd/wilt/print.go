@@ -47,7 +47,7 @@ func printIndented(w *bufio.Writer, reply command.Reply, indent int) {
 			printIndented(w, item, indent+width+len(") "))
 			margin = indent
 		}
-	case command.KindNone:
+	case command.KindNoReply:
 	}
 }
 

@@ -113,7 +113,7 @@ func (o *increxOptions) addInt(db database, key string) (Reply, error) {
 		return Reply{}, err
 	}
 	sum, added, err := db.IncrEx(key, o.intDelta, when,
-		store.IncrOptions[int64]{Min: &bounds.Low, Max: &bounds.High, Saturate: o.saturate, KeepExisting: o.enx})
+		store.IncrOptions[int64]{Min: &bounds.Low, Max: &bounds.High, Saturate: o.saturate, KeepDeadline: o.enx})
 	if errors.Is(err, store.ErrOverflow) {
 		err = refusal("ERR applied increment would overflow")
 	}

@@ -33,11 +33,11 @@ func typeOf(db database, args []string) (Reply, error) {
 }
 
 func copyKey(db database, args []string) (Reply, error) {
-	duplicate := db.CopyNX
+	replace := false
 	for rest := args[3:]; len(rest) > 0; rest = rest[1:] {
 		switch {
 		case is(rest[0], "REPLACE"):
-			duplicate = db.Copy
+			replace = true
 		case is(rest[0], "DB") && len(rest) > 1:
 			rest = rest[1:]
 			if index, err := parseIntWithin(rest[0], math.MinInt32, math.MaxInt32); err != nil {
@@ -52,7 +52,12 @@ func copyKey(db database, args []string) (Reply, error) {
 	if args[1] == args[2] {
 		return Reply{}, refusal("ERR source and destination objects are the same")
 	}
-	return flag(duplicate(args[1], args[2]))
+	if replace {
+		err := db.Copy(args[1], args[2])
+		return flag(err == nil, unlessNotFound(err))
+	}
+	copied, err := db.CopyNX(args[1], args[2])
+	return flag(copied, unlessNotFound(err))
 }
 
 func flush(db database, args []string) (Reply, error) {

@@ -24,7 +24,7 @@ const (
 	KindPush                  // Items; an array in RESP2
 	KindMap                   // Items, names and values in turn; a flat array in RESP2
 	KindPairs                 // Items, names and values in turn; an array of pairs in RESP3, flat in RESP2
-	KindNone                  // nothing to send: a host's command has answered by other means
+	KindNoReply               // nothing to send: a host's command has answered by other means
 )
 
 // Reply is a command's answer, in no protocol. The zero value is a null.

@@ -98,9 +98,9 @@ func (o setOptions) write(db database, key, text string, when expiry.When) (Repl
 	written, err := true, error(nil)
 	switch {
 	case o.ifeq:
-		written, err = db.SetIfEqual(key, text, o.old, when)
+		written, err = db.SetIfEqual(key, o.old, text, when)
 	case o.ifne:
-		written, err = db.SetIfNotEqual(key, text, o.old, when)
+		written, err = db.SetIfNotEqual(key, o.old, text, when)
 	case o.nx:
 		written, err = db.SetNX(key, text, when)
 	case o.xx:

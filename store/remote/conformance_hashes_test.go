@@ -210,7 +210,7 @@ var lapseCases = map[string]func(scene){
 			func(k string) { s.is("NoKey")(s.Persist(k)) },
 			func(k string) { s.fails(store.ErrNotFound)(s.Get(k)) },
 			func(k string) { s.fails(store.ErrNotFound)(s.Rename(k, c)) },
-			func(k string) { s.is(false)(s.Copy(k, c)) },
+			func(k string) { s.fails(store.ErrNotFound)(s.Copy(k, c)) },
 			func(k string) { s.is(1)(s.Append(k, "x")) },
 			func(k string) { s.is(1)(s.IncrBy(k, 1, never)) },
 			func(k string) { s.is(true)(s.SetNX(k, "x", never)) },

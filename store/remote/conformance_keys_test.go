@@ -98,7 +98,8 @@ var keyCases = map[string]func(scene){
 		s.is(0)(s.Exists(h))
 	},
 	"copy": func(s scene) {
-		s.is(false)(s.Copy(a, b))
+		s.fails(store.ErrNotFound)(s.Copy(a, b))
+		s.fails(store.ErrNotFound)(s.CopyNX(a, b))
 		s.fails(store.ErrInvalidArgument)(s.Copy(a, a))
 		s.fails(store.ErrInvalidArgument)(s.CopyNX(a, a))
 		s.ok(s.Set(a, "1", at(middle)))
@@ -106,7 +107,7 @@ var keyCases = map[string]func(scene){
 		s.is(true)(s.CopyNX(a, b))
 		s.is(false)(s.CopyNX(h, b))
 		s.is("1", middle)(s.GetWithTTL(b))
-		s.is(true)(s.Copy(h, b))
+		s.ok(s.Copy(h, b))
 		s.is(1)(s.HDel(h, "f"))
 		s.is("NoDeadline")(s.TTL(b))
 		s.is("v", early)(s.HGetWithTTL(b, "f"))

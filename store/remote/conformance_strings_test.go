@@ -42,17 +42,17 @@ var stringCases = map[string]func(scene){
 	},
 	"conditional set": func(s scene) {
 		s.is(false)(s.SetXX(a, "1", never))
-		s.is(false)(s.SetIfEqual(a, "1", "", never))
+		s.is(false)(s.SetIfEqual(a, "", "1", never))
 		s.is(true)(s.SetNX(a, "2", at(early)))
 		s.is(false)(s.SetNX(a, "3", never))
 		s.is(true)(s.SetXX(a, "4", keep))
-		s.is(false)(s.SetIfEqual(a, "5", "04", never))
-		s.is(false)(s.SetIfNotEqual(a, "5", "4", never))
+		s.is(false)(s.SetIfEqual(a, "04", "5", never))
+		s.is(false)(s.SetIfNotEqual(a, "4", "5", never))
 		s.is("4", early)(s.GetWithTTL(a))
-		s.is(true)(s.SetIfEqual(a, "6", "4", at(late)))
-		s.is(true)(s.SetIfNotEqual(a, "7", "4", keep))
+		s.is(true)(s.SetIfEqual(a, "4", "6", at(late)))
+		s.is(true)(s.SetIfNotEqual(a, "4", "7", keep))
 		s.is("7", late)(s.GetWithTTL(a))
-		s.is(true)(s.SetIfNotEqual(b, "8", "", never))
+		s.is(true)(s.SetIfNotEqual(b, "", "8", never))
 		s.is(true)(s.SetNX(c, "9", due))
 		s.is(0)(s.Exists(c))
 	},
@@ -126,7 +126,7 @@ var stringCases = map[string]func(scene){
 			for _, when := range bad {
 				invalid(s.Set(key, "2", when))
 				invalid(s.SetNX(key, "2", when))
-				invalid(s.SetIfEqual(key, "2", "1", when))
+				invalid(s.SetIfEqual(key, "1", "2", when))
 				invalid(s.GetSet(key, "2", when))
 				invalid(s.GetEx(key, when))
 				invalid(s.MSet(when, pairs(key, "2")...))
@@ -215,7 +215,7 @@ var counterCases = map[string]func(scene){
 		s.fails(store.ErrOverflow)(s.IncrExFloat(a, 1, never, floatOptions{}))
 	},
 	"bounded": func(s scene) {
-		limit := intOptions{Max: ref[int64](10), KeepExisting: true}
+		limit := intOptions{Max: ref[int64](10), KeepDeadline: true}
 		s.is(0, 0)(s.IncrEx(a, 11, at(early), limit))
 		s.is(0)(s.Exists(a))
 		s.is(6, 6)(s.IncrEx(a, 6, at(early), limit))
@@ -242,7 +242,7 @@ var counterCases = map[string]func(scene){
 		s.is(-1, maxInt)(s.IncrEx(a, 0, never, intOptions{Min: ref[int64](-1), Saturate: true}))
 	},
 	"bounded float": func(s scene) {
-		limit := floatOptions{Max: ref(1.5), KeepExisting: true}
+		limit := floatOptions{Max: ref(1.5), KeepDeadline: true}
 		s.is(0, 0)(s.IncrExFloat(a, 2, at(early), limit))
 		s.is(0)(s.Exists(a))
 		s.is(0.1, 0.1)(s.IncrExFloat(a, 0.1, at(early), limit))

@@ -83,7 +83,7 @@ func show(results ...any) string {
 		switch r := result.(type) {
 		case expiry.TTL:
 			if shown[i] = r; r.HasDeadline() {
-				shown[i], _ = r.When().Absolute()
+				shown[i], _ = r.When().AbsoluteMilli()
 			}
 		case store.Item:
 			shown[i] = r.Value + "@" + show(r.TTL)

@@ -87,7 +87,7 @@ func (s *Store) readKeys(p *script, keys ...string) ([]store.Item, error) {
 }
 
 func isRounded(item store.Item) bool {
-	deadline, _ := item.TTL.When().Absolute()
+	deadline, _ := item.TTL.When().AbsoluteMilli()
 	return deadline == inexact
 }
 

@@ -6,7 +6,8 @@
 //	s, err := remote.New(redis.NewClient(&redis.Options{Addr: "localhost:6379"}))
 //
 // Keys are the server's ordinary strings and hashes, so other clients can
-// share them. Package transfer moves data in and out.
+// share them. Package transfer moves data in and out. Update, Subscribe,
+// GetOrLoad, Save and Stats are not in store.Commands, and do not carry over.
 //
 // # Calls
 //

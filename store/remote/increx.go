@@ -13,7 +13,7 @@ import (
 )
 
 // storeCounterLua defines how IncrEx ends: ARGV[1] is the When, and ARGV[2] is
-// KeepExisting.
+// KeepDeadline.
 const storeCounterLua = `
 local function storeCounter(value)
   local keep = ARGV[2] == 'true' and call('PEXPIRETIME', key) > 0
@@ -27,7 +27,7 @@ func (s *Store) IncrEx(key string, delta int64, when expiry.When, opts store.Inc
 		return 0, 0, err
 	}
 	r, err := s.evalWhen(incrExScript, key, when, lastForKey,
-		strconv.FormatBool(opts.KeepExisting), strconv.FormatBool(opts.Saturate), decimal(delta),
+		strconv.FormatBool(opts.KeepDeadline), strconv.FormatBool(opts.Saturate), decimal(delta),
 		decimal(low), difference(low, delta), difference(low, math.MaxInt64),
 		decimal(high), difference(high, delta), difference(high, math.MinInt64))
 	old, value := r.integer(), r.integer()
@@ -90,7 +90,7 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 			return 0, 0, err
 		}
 		if outcome == number.Applied {
-			r, err := s.eval(swapCounterScript, []string{key}, encoded, strconv.FormatBool(opts.KeepExisting), stored, sum)
+			r, err := s.eval(swapCounterScript, []string{key}, encoded, strconv.FormatBool(opts.KeepDeadline), stored, sum)
 			if err != nil {
 				return 0, 0, err
 			}

@@ -54,15 +54,18 @@ var typeScript = newScript(reads, `return {kind(key)}`)
 
 // Rename is [store.Store.Rename]: RENAME.
 func (s *Store) Rename(from, to string) error {
-	_, err := s.rename(from, to, "")
+	_, err := s.carry(renameScript, from, to, "")
 	return err
 }
 
 // RenameNX is [store.Store.RenameNX]: RENAMENX.
-func (s *Store) RenameNX(from, to string) (bool, error) { return s.rename(from, to, "NX") }
+func (s *Store) RenameNX(from, to string) (bool, error) {
+	return s.carry(renameScript, from, to, "NX")
+}
 
-func (s *Store) rename(from, to, cond string) (bool, error) {
-	r, err := s.eval(renameScript, []string{from, to}, cond)
+// carry runs a script that answers nothing if from is missing.
+func (s *Store) carry(p *script, from, to, cond string) (bool, error) {
+	r, err := s.eval(p, []string{from, to}, cond)
 	if err == nil && !r.more() {
 		err = store.ErrNotFound
 	}
@@ -76,7 +79,10 @@ call('RENAME', key, KEYS[2])
 return {1}`)
 
 // Copy is [store.Store.Copy]: COPY REPLACE.
-func (s *Store) Copy(from, to string) (bool, error) { return s.copyKey(from, to, "") }
+func (s *Store) Copy(from, to string) error {
+	_, err := s.copyKey(from, to, "")
+	return err
+}
 
 // CopyNX is [store.Store.CopyNX]: COPY.
 func (s *Store) CopyNX(from, to string) (bool, error) { return s.copyKey(from, to, "NX") }
@@ -85,10 +91,10 @@ func (s *Store) copyKey(from, to, cond string) (bool, error) {
 	if from == to {
 		return false, fmt.Errorf("%w: a key cannot be copied to itself", store.ErrInvalidArgument)
 	}
-	r, err := s.eval(copyScript, []string{from, to}, cond)
-	return r.flag(), err
+	return s.carry(copyScript, from, to, cond)
 }
 
 var copyScript = newScript(writes, `
-if kind(key) == 'none' or ARGV[1] == 'NX' and kind(KEYS[2]) ~= 'none' then return {0} end
+if kind(key) == 'none' then return {} end
+if ARGV[1] == 'NX' and kind(KEYS[2]) ~= 'none' then return {0} end
 return {call('COPY', key, KEYS[2], 'REPLACE')}`)

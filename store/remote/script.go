@@ -103,8 +103,8 @@ func encodeWhen(when expiry.When, last int64) (string, error) {
 	case expiry.Keep():
 		return "keep", nil
 	}
-	deadline, _ := when.Absolute()
-	ttl, _ := when.Relative()
+	deadline, _ := when.AbsoluteMilli()
+	ttl, _ := when.RelativeMilli()
 	if ttl > 0 {
 		if ttl < distant {
 			return "+" + decimal(ttl), nil
@@ -161,7 +161,7 @@ func ttlAt(now, deadline int64) expiry.TTL {
 	case forever:
 		return expiry.TTLWithout(expiry.NoDeadline)
 	default:
-		return expiry.TTLUntil(deadline, deadline-now)
+		return expiry.TTLUntilMilli(deadline, deadline-now)
 	}
 }
 

@@ -47,7 +47,7 @@ func (s *Store) send(e effect, cmd redis.Cmder) error {
 
 func checkSizes(cmd redis.Cmder) error {
 	for _, arg := range cmd.Args() {
-		if text, ok := arg.(string); ok && len(text) > store.MaxSize {
+		if text, ok := arg.(string); ok && len(text) > store.MaxStringBytes {
 			return fmt.Errorf("%w: a string of %d bytes", store.ErrTooLarge, len(text))
 		}
 	}

@@ -136,13 +136,13 @@ for i, name in ipairs(KEYS) do setString(name, ARGV[i + 2], at) end
 return {1}`)
 
 // SetIfEqual is [store.Store.SetIfEqual]: SET IFEQ.
-func (s *Store) SetIfEqual(key, value, old string, when expiry.When) (bool, error) {
+func (s *Store) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
 	r, err := s.evalWhen(setIfScript, key, when, lastForKey, "==", old, value)
 	return r.flag(), err
 }
 
 // SetIfNotEqual is [store.Store.SetIfNotEqual]: SET IFNE.
-func (s *Store) SetIfNotEqual(key, value, old string, when expiry.When) (bool, error) {
+func (s *Store) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
 	r, err := s.evalWhen(setIfScript, key, when, lastForKey, "!=", old, value)
 	return r.flag(), err
 }

@@ -103,7 +103,7 @@ func (c *conn) run(args []string) {
 	if c.subscriptions.count() > 0 {
 		c.encodeMessages() // so that the answer to a PING follows all that came before it
 	}
-	if reply := c.session.Do(args); reply.Kind != command.KindNone {
+	if reply := c.session.Do(args); reply.Kind != command.KindNoReply {
 		c.encoder.reply(&reply)
 	}
 }

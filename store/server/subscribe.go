@@ -51,7 +51,7 @@ func (m matching) subscribe(c *conn, args []string) command.Reply {
 		}
 		c.confirm(args[0], command.Bulk(topic))
 	}
-	return command.Reply{Kind: command.KindNone}
+	return command.Reply{Kind: command.KindNoReply}
 }
 
 func (m matching) unsubscribe(c *conn, args []string) command.Reply {
@@ -67,7 +67,7 @@ func (m matching) unsubscribe(c *conn, args []string) command.Reply {
 		c.encodeMessages() // none may follow the confirmation
 		c.confirm(args[0], command.Bulk(topic))
 	}
-	return command.Reply{Kind: command.KindNone}
+	return command.Reply{Kind: command.KindNoReply}
 }
 
 func (c *conn) leave(m matching, topic string) {

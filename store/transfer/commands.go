@@ -14,7 +14,7 @@ func (w commandWriter) write(chunks []batch.Chunk) error {
 	for _, chunk := range chunks {
 		if len(chunk.Fields) > 0 {
 			w.writeFields(chunk)
-		} else if deadline, ok := chunk.When.Absolute(); ok {
+		} else if deadline, ok := chunk.When.AbsoluteMilli(); ok {
 			w.command("SET", chunk.Key, chunk.Value, "PXAT", decimal(deadline))
 		} else {
 			w.command("SET", chunk.Key, chunk.Value)
@@ -38,12 +38,12 @@ func (w commandWriter) writeFields(chunk batch.Chunk) {
 	}
 	w.command(hset...)
 	for when, fields := range runs(chunk.Fields) {
-		if deadline, ok := when.Absolute(); ok {
+		if deadline, ok := when.AbsoluteMilli(); ok {
 			head := []string{"HPEXPIREAT", chunk.Key, decimal(deadline), "FIELDS", strconv.Itoa(len(fields))}
 			w.command(append(head, namesOf(fields)...)...)
 		}
 	}
-	if deadline, ok := chunk.When.Absolute(); ok {
+	if deadline, ok := chunk.When.AbsoluteMilli(); ok {
 		w.command("PEXPIREAT", chunk.Key, decimal(deadline))
 	}
 	w.command("EXEC")

@@ -76,8 +76,8 @@ const lastFieldDeadline = 1<<46 - 1
 
 // capped returns the earlier of a field's deadline and its key's.
 func capped(field, key expiry.When) expiry.When {
-	keyDeadline, keyExpires := key.Absolute()
-	fieldDeadline, fieldExpires := field.Absolute()
+	keyDeadline, keyExpires := key.AbsoluteMilli()
+	fieldDeadline, fieldExpires := field.AbsoluteMilli()
 	if !keyExpires || fieldExpires && fieldDeadline <= keyDeadline {
 		return field
 	}

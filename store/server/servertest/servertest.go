@@ -3,6 +3,9 @@
 //	srv := servertest.Start(t, server.Options{})
 //	client := redis.NewClient(&redis.Options{Addr: srv.Addr})
 //	srv.Advance(time.Minute) // what was due within the minute has now expired
+//
+// It has strings, hashes, transactions and expiry notifications. Other types and
+// Lua scripts are errors, so it cannot stand behind package remote.
 package servertest
 
 import (
