@@ -2,8 +2,20 @@ package store
 
 import (
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/shard"
 )
+
+// glance is the short way for the commonest call, the read of a live field, and
+// counts the hit if told to. Unless it finds one, read must follow.
+func (o *ops) glance(c *call, key, field string, counts bool) (value string, until deadline.Time, alive bool) {
+	s := o.store
+	if o.tx != nil || s.env.Stamped || s.closed.Load() {
+		return "", 0, false
+	}
+	hash := s.env.Hash(key)
+	return c.Glance(&s.shards[s.shardIndex(hash)], key, hash, field, counts)
+}
 
 // fetch finds a field, and counts the hit or the miss.
 func (c *call) fetch(f *shard.Field, field string) error {
@@ -49,7 +61,9 @@ func (c *call) fieldItems(fields []string) []Item {
 // Redis: HGET.
 func (o *ops) HGet(key, field string) (string, error) {
 	var c call
-	c.Only(field)
+	if value, _, alive := o.glance(&c, key, field, true); alive {
+		return value, nil
+	}
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return "", err
 	}
@@ -64,7 +78,9 @@ func (o *ops) HGet(key, field string) (string, error) {
 // Redis: HGET with HPTTL or HPEXPIRETIME.
 func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 	var c call
-	c.Only(field)
+	if value, until, alive := o.glance(&c, key, field, true); alive {
+		return value, c.ttl(until), nil
+	}
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return "", expiry.TTL{}, err
 	}

@@ -80,7 +80,9 @@ func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ..
 // Redis: HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME.
 func (o *ops) HTTL(key, field string) (expiry.TTL, error) {
 	var c call
-	c.Only(field)
+	if _, until, alive := o.glance(&c, key, field, false); alive {
+		return c.ttl(until), nil
+	}
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return expiry.TTL{}, err
 	}

@@ -18,8 +18,6 @@ type Key struct {
 	shared   bool // only the read lock is held
 	writing  bool
 	sweeping bool
-	hasOnly  bool
-	only     string
 	gone     int // entries that reaping has removed
 }
 
@@ -35,6 +33,9 @@ func (f *Field) Found() bool { return f.spot.Found() }
 // Acquire locks the shard for one call, which Release must end. A reader takes
 // only the read lock, unless its reads leave stamps.
 func (k *Key) Acquire(s *Shard, writing bool) {
+	if k.shared { // since a Glance
+		return
+	}
 	k.shard, k.writing = s, writing
 	if k.shared = !writing && !s.env.Stamped; k.shared {
 		s.mu.rLock()
@@ -61,16 +62,12 @@ func (k *Key) Join(s *Shard, writing bool, now deadline.Time) {
 // call that meets no deadline never does.
 func (k *Key) Now() deadline.Time {
 	if k.now == 0 {
-		k.readClock()
+		k.now = k.shard.env.Clock()
+		if !k.shared {
+			k.shard.latest = k.now
+		}
 	}
 	return k.now
-}
-
-func (k *Key) readClock() {
-	k.now = k.shard.env.Clock()
-	if !k.shared {
-		k.shard.latest = k.now
-	}
 }
 
 // Passed reports whether a deadline is due at the call's instant.
@@ -87,9 +84,6 @@ func (k *Key) Open(name string, hash page.Hash) {
 		return
 	}
 	if k.shared {
-		if k.hasOnly && k.holdsLive(k.only) {
-			return
-		}
 		k.upgrade()
 	}
 	if k.object != nil && k.Passed(k.object.Deadline()) {
@@ -97,16 +91,28 @@ func (k *Key) Open(name string, hash page.Hash) {
 	}
 }
 
-// Only says, before Open, that the call reads this field and nothing else. If
-// it is alive, the call then leaves its neighbours to the sweeper.
-func (k *Key) Only(field string) { k.only, k.hasOnly = field, true }
-
-func (k *Key) holdsLive(field string) bool {
-	if k.Passed(k.object.Deadline()) {
-		return false
+// Glance is a whole call, from lock to unlock, if it finds a live field. It
+// leaves the field's neighbours to the sweeper, and so never needs the write lock.
+//
+// Otherwise the call must go on with Acquire and Open. It keeps the read lock
+// for them, so that they work at the instant that it may have read.
+func (k *Key) Glance(s *Shard, name string, hash page.Hash, field string, counts bool) (value string, until deadline.Time, alive bool) {
+	k.shard, k.shared = s, true
+	s.mu.rLock()
+	fieldHash := s.env.Hash(field)
+	o, _ := s.table.Find(name, hash.Position())
+	if o == nil || !o.IsHash() {
+		return "", 0, false
 	}
-	_, until, spot := k.object.Find(field, k.shard.env.Hash(field))
-	return spot.Found() && !k.Passed(until)
+	value, until, spot := o.Find(field, fieldHash)
+	if !spot.Found() || k.Passed(min(until, o.Deadline())) {
+		return "", 0, false
+	}
+	if counts {
+		k.CountRead(true)
+	}
+	s.mu.rUnlock()
+	return value, until, true
 }
 
 func (k *Key) overdue() bool { return k.object != nil && k.Passed(k.object.Due()) }

@@ -185,7 +185,9 @@ func (k *Key) account(before measure, o *page.Object) {
 	k.object = o
 	if after := measureOf(o); after != before {
 		k.shard.objectBytes += int64(after.bytes - before.bytes)
-		k.shard.counts.fields += int64(after.fields - before.fields)
+		if after.fields != before.fields { // or its cache line would be claimed for nothing
+			k.shard.counts.fields += int64(after.fields - before.fields)
+		}
 		k.shard.dirty = true
 	}
 }

@@ -44,26 +44,26 @@ type counts struct {
 // Shard is a table of keys behind a lock. Unless a method says otherwise, its
 // caller holds the write lock.
 type Shard struct {
-	// What every call touches comes first, to share a cache line.
+	// What most calls write comes first, so that one cache line passes between
+	// cores. What they only read is kept off that line.
 	mu           lock
 	Hits, Misses atomic.Int64
-	table        page.Table
-
-	env *Env
 	// latest is the time as the last writer saw it.
-	latest deadline.Time
-	// dirty says that the table or the counts changed since the last Unlock.
-	dirty       bool
+	latest      deadline.Time
 	objectBytes int64
-	counts      counts
+	// dirty says that the table or the counts changed since the last Unlock.
+	dirty bool
+	hand  hand
 
+	env      *Env
+	table    page.Table
 	journal  *Journal // own, or that of the transaction that holds the lock
-	own      Journal
 	watchers map[string]*watchList
-	hand     hand
+	own      Journal
 
-	published counts
-	Totals    Totals
+	counts, published counts
+	Totals            Totals
+	_                 [48]byte // to whole cache lines, on a 64-bit machine
 }
 
 // Make returns empty shards.
