@@ -29,26 +29,34 @@ func measureCliffs(t *trial) error {
 	}
 	const allDue = 2 * workload.MaxTTL
 	return errors.Join(
-		t.unswept(0, func(p *peer.Wilt) error {
+		t.unswept(0, 0, func(p *peer.Wilt) error {
 			return errors.Join(
 				hlen("HLen", t.Workload.Entries, p),
 				count("Del", 1, func() (int, error) { return p.Store.Del(key) }))
 		}),
-		t.unswept(allDue, func(p *peer.Wilt) error { return hlen("HLen, all due and unswept", 0, p) }),
-		t.unswept(allDue, t.slowestWriteOverDue),
+		t.unswept(allDue, 0, func(p *peer.Wilt) error { return hlen("HLen, all due and unswept", 0, p) }),
+		t.unswept(allDue, 0, func(p *peer.Wilt) error {
+			p.Store.Subscribe(store.Expired, func(store.Event) {})
+			return hlen("HLen, all due and unswept, with a subscriber", 0, p)
+		}),
+		t.unswept(allDue, 1, func(p *peer.Wilt) error { return hlen("HLen, all but one due and unswept", 1, p) }),
+		t.unswept(allDue, 1, t.slowestWriteOverDue),
 		t.appendLoop("Append, mean of a short loop", t.Workload.Entries/100),
 		t.appendLoop("Append, mean of a loop 100 times as long", t.Workload.Entries),
 	)
 }
 
 // unswept calls fn on a store that was loaded some time ago and never swept.
-func (t *trial) unswept(age time.Duration, fn func(*peer.Wilt) error) error {
+func (t *trial) unswept(age time.Duration, survivors int, fn func(*peer.Wilt) error) error {
 	clock := new(peer.Clock)
 	p, err := t.loadWilt(store.Options{Clock: clock, ManualSweep: true})
 	if err != nil {
 		return err
 	}
 	defer p.Close()
+	if err := t.addSurvivors(p, survivors); err != nil {
+		return err
+	}
 	runtime.GC()
 	clock.Add(age)
 	return fn(p)
@@ -62,9 +70,9 @@ func (t *trial) slowestWriteOverDue(p *peer.Wilt) (err error) {
 		value := t.Workload.Value(time.Hour, 0)
 		slowest = max(slowest, timed(func() { err = p.Set(key, field, value, time.Hour) }))
 	}
-	t.recordTime("slowest HSet, all due and unswept", slowest)
+	t.recordTime("slowest HSet, all but one due and unswept", slowest)
 	p.Reclaim()
-	return errors.Join(err, holds(p, writes))
+	return errors.Join(err, holds(p, writes+1))
 }
 
 func (t *trial) appendLoop(row string, appends int) error {

@@ -30,12 +30,8 @@ func measureLatency(t *trial) error {
 	}
 	defer p.Close()
 	survivors := w.Entries / 100
-	for i := range survivors {
-		const ttl = 10 * workload.MaxTTL
-		key, field := w.Names(w.Entries + i)
-		if err := p.Set(key, field, w.Value(ttl, 0), ttl); err != nil {
-			return err
-		}
+	if err := t.addSurvivors(p, survivors); err != nil {
+		return err
 	}
 	reader := newCaller(p, w, w.Over(w.Entries, w.Entries+survivors), 0)
 	atRest, restErr := timeCalls(reader.get, func() { time.Sleep(t.Window) })

@@ -116,5 +116,5 @@ func TestSkippedWorkFailsTheTrial(t *testing.T) {
 	defer delete(peer.Openers, "idler")
 	idle := &trial{Workload: named("small", 100), Peer: "idler", Rows: regexp.MustCompile(""), Window: time.Millisecond}
 	assert.ErrorIs(t, measureSpeed(idle), errMiss)
-	assert.EqualError(t, measureReclaim(idle), "holds 100 entries, want 0")
+	assert.EqualError(t, measureReclaim(idle), "holds 101 entries, want 1")
 }

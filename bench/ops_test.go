@@ -114,17 +114,17 @@ func BenchmarkEvictingHSet(b *testing.B) {
 	}
 }
 
-// BenchmarkSweep reclaims a whole workload in each iteration.
+// BenchmarkSweep reclaims a whole workload, around one survivor, in each iteration.
 func BenchmarkSweep(b *testing.B) {
 	for _, name := range []string{"small", "wide", "flat"} {
 		b.Run("work="+name, func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
 				t := trial{Workload: named(name, targetEntries)}
-				require.NoError(b, t.unswept(2*workload.MaxTTL, func(p *peer.Wilt) error {
+				require.NoError(b, t.unswept(2*workload.MaxTTL, 1, func(p *peer.Wilt) error {
 					b.StartTimer()
 					p.Reclaim()
-					return holds(p, 0)
+					return holds(p, 1)
 				}))
 			}
 		})

@@ -85,6 +85,41 @@ func TestManualSweepLeavesWhatNoCallMeets(t *testing.T) {
 	})
 }
 
+func TestACallLeavesALiveHashToTheSweeper(t *testing.T) {
+	for name, survivor := range map[string]expiry.When{"lasting": never, "later": expiry.At(time.UnixMilli(epoch).Add(time.Hour))} {
+		s, clock := openManual(t, store.Options{})
+		record(s, allCauses)
+		const due = 5000
+		fillHash(s, "h", due, inSecond)
+		must(s.HSet("h", "survivor", "v", survivor))
+		clock.Add(time.Second)
+
+		assert.Equal(t, 1, must(s.Exists("h")), name)
+		assert.True(t, must(s.HSet("h", "new", "v", survivor)), name)
+		assert.Equal(t, 1, must(s.HDel("h", "new")), name)
+		assert.Greater(t, s.Sweep(), due-100, name)
+	}
+}
+
+func TestAHashThatEndsUnheardIsCountedInFull(t *testing.T) {
+	s, clock := openManual(t, store.Options{})
+	fillHash(s, "h", 5000, never)
+	must(s.HMExpire("h", inSecond, expiry.Always, must(s.HKeys("h"))...))
+	must(s.Expire("h", inHour, expiry.Always))
+	watch := must(s.Watch("h"))
+	defer watch.Stop()
+	clock.Add(time.Second)
+
+	assert.Zero(t, must(s.HLen("h")))
+	assert.Equal(t, store.Stats{ExpiredLazily: 5000, Hits: 1}, s.Stats())
+	assert.NoError(t, s.View([]string{"h"}, func(tx *store.Tx) error {
+		assert.True(t, must(tx.Changed(watch)))
+		return nil
+	}))
+	must(s.HSet("h", "f", "v", never))
+	assert.True(t, must(s.TTL("h")).NoDeadline())
+}
+
 func TestASweepGoesEarliestFirst(t *testing.T) {
 	forShapes(t, func(t *testing.T, sh shape) {
 		s, clock := openManual(t, store.Options{})

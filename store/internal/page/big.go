@@ -27,6 +27,7 @@ type big struct {
 	deepest    int // leaves whose depth is the directory's
 	leafBytes  int
 	index      deadline.Index // each leaf's due, under its first position
+	horizon    horizon
 }
 
 // promote returns the small hash p as a big one.
@@ -34,6 +35,9 @@ func promote(p *page, key string) *big {
 	b := &big{directory: make([]leaf, 1), key: strings.Clone(key), count: int(p.count)}
 	b.Object = Object{deadline: p.deadline, meta: uint32(kindBig)}
 	b.link(0, leaf{page: p}.rebuilt("", 0))
+	for _, s := range p.slots() {
+		b.horizon.add(p.record(s).deadline())
+	}
 	return b
 }
 

@@ -97,6 +97,13 @@ func (b *big) check(config *Config) error {
 		return fmt.Errorf("counts %d fields, %d deepest leaves and %d bytes, but has %d, %d and %d",
 			b.count, b.deepest, b.leafBytes, count, deepest, bytes)
 	}
+	actual := horizon{last: b.horizon.last}
+	for f := range b.Fields() {
+		actual.add(f.Deadline)
+	}
+	if actual != b.horizon {
+		return fmt.Errorf("horizon is %v, not %v", b.horizon, actual)
+	}
 	return checkIndex(&b.index, dues)
 }
 

@@ -79,6 +79,10 @@ func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
 		b.split(at.hash.Position(), config)
 	}
 	e := b.open(at.hash.Position())
+	if at.Found() {
+		b.horizon.remove(e.deadlineAt(at.index))
+	}
+	b.horizon.add(f.Deadline)
 	at.index = e.put(at.index, at.hash.tag(), f)
 	b.close(&e)
 	return o, at
@@ -99,13 +103,19 @@ func (o *Object) SetFieldDeadline(at Spot, until deadline.Time) {
 		leaf{page: o.asPage()}.setDeadline(at.index, until)
 		return
 	}
-	e := o.asBig().open(at.hash.Position())
+	b := o.asBig()
+	e := b.open(at.hash.Position())
+	b.horizon.remove(e.deadlineAt(at.index))
+	b.horizon.add(until)
 	e.setDeadline(at.index, until)
-	o.asBig().close(&e)
+	b.close(&e)
 }
 
 // Delete removes the field that was found at a spot.
 func (o *Object) Delete(at Spot, config *Config) *Object {
+	if o.kind() == kindBig {
+		o.asBig().horizon.remove(o.leafAt(at.hash.Position()).deadlineAt(at.index))
+	}
 	return o.thin(at.hash.Position(), config, func(l leaf) { l.remove(at.index) })
 }
 
@@ -116,6 +126,11 @@ func (o *Object) Reap(position uint32, cutoff deadline.Time, batch *Batch, confi
 		gone = l.reap(cutoff, batch[:0])
 		kept = int(l.count)
 	})
+	if next.kind() == kindBig {
+		for _, f := range gone {
+			next.asBig().horizon.remove(f.Deadline)
+		}
+	}
 	return next, gone, kept
 }
 

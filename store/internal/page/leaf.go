@@ -124,6 +124,8 @@ func (l leaf) discard(r record) {
 	}
 }
 
+func (l leaf) deadlineAt(index int) deadline.Time { return l.record(l.slots()[index]).deadline() }
+
 func (l leaf) setDeadline(index int, until deadline.Time) {
 	l.record(l.slots()[index]).setDeadline(until)
 	l.due = min(l.due, until)

@@ -137,16 +137,15 @@ func (k *Key) IsString() bool { return k.object != nil && !k.object.IsHash() }
 
 // Exists reports whether the key is alive, which a hash is while a field is.
 func (k *Key) Exists() bool {
-	k.settle()
+	k.settle(1)
 	return k.object != nil
 }
 
-// settle reaps until nothing is due or two fields are known to be alive. With
-// two, the hash outlives the deletion of either; with nothing due, its count is
-// the truth.
-func (k *Key) settle() {
-	for k.overdue() {
-		if _, kept := k.reapNext(k.now, events.Expired); kept >= 2 {
+// settle reaps until that many fields are known to be alive, or until nothing is
+// due and so the hash's count is the truth.
+func (k *Key) settle(fields int) {
+	for k.overdue() && k.object.KnownAlive(k.now) < fields {
+		if _, alive := k.reapNext(k.now, events.Expired); alive >= fields {
 			return
 		}
 	}
@@ -181,8 +180,8 @@ func (k *Key) Value() string { return k.object.Value() }
 func (k *Key) Find(f *Field, name string) {
 	hash := k.shard.env.Hash(name)
 	if !k.shared && k.overdue() { // Open has vouched for what a shared lock finds
-		if k.writing {
-			k.settle()
+		if k.writing { // a hash that has ended must not be written to
+			k.settle(1)
 		}
 		k.purgePage(hash.Position())
 	}
@@ -226,6 +225,10 @@ func (k *Key) reapNext(cutoff deadline.Time, cause events.Cause) (looked, alive 
 	if k.object.FieldsDue() > fieldCutoff {
 		k.count(cause, 1)
 		k.removeKey(cause)
+		return 1, 0
+	}
+	if cause == events.Expired && k.object.KnownDue(fieldCutoff) && !k.shard.env.Hub.Wants(cause) {
+		k.reapAll()
 		return 1, 0
 	}
 	gone, kept := k.reapPage(k.object.FirstDue(), fieldCutoff, cause)

@@ -104,6 +104,10 @@ func (k *Key) removeKey(cause events.Cause) {
 }
 
 func (k *Key) removeField(f *Field, cause events.Cause) {
+	if k.overdue() {
+		k.settle(2) // to know whether the hash outlives this field
+		k.Find(f, f.Name)
+	}
 	last := k.object.Len() == 1
 	k.noteField(f, cause, last)
 	before := k.edit()
@@ -126,6 +130,13 @@ func (k *Key) reapPage(position uint32, cutoff deadline.Time, cause events.Cause
 		k.install(nil)
 	}
 	return len(gone), kept
+}
+
+// reapAll removes a hash whose fields have all expired, and tells no subscriber.
+func (k *Key) reapAll() {
+	k.count(events.Expired, k.object.Len())
+	k.shard.alert(k.name, nil, events.Expired)
+	k.install(nil)
 }
 
 // count tallies entries that expired or were evicted.
