@@ -120,7 +120,7 @@ func (s *Store) Restore(r io.Reader) error {
 func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
 	env := s.env
 	env.Hub, env.Used = events.NewHub(1, true, nil), nil
-	staged := shard.Make(len(s.shards), &env)
+	staged := shard.Stage(len(s.shards), &env)
 	now := env.Clock()
 
 	var key shard.Key // of the latest String or Hash record

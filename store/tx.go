@@ -69,7 +69,8 @@ func (s *Store) transact(sc scope, fn func(*Tx) error) error {
 		return fmt.Errorf("%w: nil function", ErrInvalidArgument)
 	}
 	tx := &Tx{scope: sc}
-	tx.store, tx.tx, tx.journal.Undoable = s, tx, sc.undoable
+	tx.store, tx.tx = s, tx
+	tx.journal = shard.Journal{Undoable: sc.undoable, Tentative: sc.undoable}
 	for sh := range s.each(sc.held) {
 		sh.LockFor(&tx.journal)
 	}

@@ -37,6 +37,9 @@ func (s *subscriber) isCrowded() bool { return s.backlog() > s.hub.limit }
 
 func (s *subscriber) enqueue(change Change) {
 	if len(s.queue) == 0 || len(s.queue[len(s.queue)-1]) == chunkSize {
+		if s.spare == nil && len(s.queue) > 0 { // it is behind, so this chunk will fill too
+			s.spare = make([]Change, 0, chunkSize)
+		}
 		s.queue = append(s.queue, s.spare)
 		s.spare = nil
 	}

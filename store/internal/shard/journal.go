@@ -10,15 +10,19 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// keptChanges is the largest buffer that a journal keeps between uses.
+// keptChanges is the most changes that a journal gathers unless it is tentative,
+// and the largest buffer that it keeps between uses.
 const keptChanges = 64
 
 // Journal records what happens under a lock: changes for the subscribers and,
 // in a transaction, how to undo them. Expiry is never undone.
 type Journal struct {
 	Undoable bool
-	changes  []events.Change
-	undo     []undo
+	// Tentative says that the changes may yet be called off, so that none can be
+	// published early.
+	Tentative bool
+	changes   []events.Change
+	undo      []undo
 }
 
 // undo is a key or a field as it was before a change.
@@ -106,7 +110,7 @@ func (k *Key) noteKey(cause events.Cause, gone bool) {
 	} else {
 		change.Value = o.Value()
 	}
-	s.journal.changes = append(s.journal.changes, change)
+	s.tell(change)
 }
 
 func (k *Key) noteField(f *Field, cause events.Cause, last bool) {
@@ -145,11 +149,22 @@ func (k *Key) noteReaped(gone []page.Field, cause events.Cause) {
 }
 
 func (k *Key) tellField(f page.Field, cause events.Cause, last bool) {
-	j := k.shard.journal
-	j.changes = append(j.changes, events.Change{
+	k.shard.tell(events.Change{
 		Key: k.object.Key(), Field: f.Name, Value: f.Value, Deadline: f.Deadline,
 		Cause: cause, IsField: true, KeyGone: last,
 	})
+}
+
+// tell publishes a long run of changes as it goes, so that the subscribers can
+// start on them and they are not all held twice.
+func (s *Shard) tell(change events.Change) {
+	j := s.journal
+	if len(j.changes) >= keptChanges && !j.Tentative {
+		s.env.Hub.Publish(j.changes) // the last Publish finds out if it is crowded
+		clear(j.changes)
+		j.changes = j.changes[:0]
+	}
+	j.changes = append(j.changes, change)
 }
 
 func (k *Key) logKey() {

@@ -74,7 +74,9 @@ func (s *Shard) Replace(staged *Shard, now deadline.Time) {
 	s.table, s.objectBytes, s.counts.fields = staged.table, staged.objectBytes, staged.counts.fields
 	s.counts.expiredLazily += staged.counts.expiredLazily
 	s.counts.evicted += staged.counts.evicted
-	s.journal.changes = append(s.journal.changes, staged.own.changes...)
+	for _, change := range staged.own.changes {
+		s.tell(change)
+	}
 	for key := range s.watchers {
 		if o, _ := s.table.Find(key, s.env.Hash(key).Position()); o != nil {
 			s.alert(key, nil, events.Replaced)

@@ -77,6 +77,15 @@ func Make(count int, env *Env) []Shard {
 	return shards
 }
 
+// Stage returns empty shards that keep their changes for [Shard.Replace].
+func Stage(count int, env *Env) []Shard {
+	shards := Make(count, env)
+	for i := range shards {
+		shards[i].own.Tentative = true
+	}
+	return shards
+}
+
 // Due returns a lower bound on the shard's deadlines as of the last Unlock. It
 // needs no lock.
 func (s *Shard) Due() deadline.Time { return deadline.Time(s.Totals.due.Load()) }
