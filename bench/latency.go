@@ -35,13 +35,15 @@ func measureLatency(t *trial) error {
 	}
 	reader := newCaller(p, w, w.Over(w.Entries, w.Entries+survivors), 0)
 	atRest, restErr := timeCalls(reader.get, func() { time.Sleep(t.Window) })
+	var reclaim time.Duration
 	reclaiming, err := timeCalls(reader.get, func() {
 		clock.Add(2 * workload.MaxTTL)
-		p.(peer.Reclaimer).Reclaim()
+		reclaim = timed(p.(peer.Reclaimer).Reclaim)
 	})
 	t.recordTime(rowReadAtRest, percentile(atRest, 99.9))
 	t.recordTime(rowReadReclaiming, percentile(reclaiming, 99.9))
 	t.recordTime("slowest read during reclaim", slices.Max(reclaiming))
+	t.recordTime("reclaim beside that reader", reclaim)
 	return errors.Join(restErr, err, holds(p, survivors))
 }
 

@@ -90,10 +90,11 @@ func (l *lock) spin(done func() bool) bool {
 // wanted reports whether someone is spinning for the lock.
 func (l *lock) wanted() bool { return l.waiting.Load() > 0 }
 
-// sitOut waits for about as long as a slice of a sweep takes.
+// sitOut waits for a few times as long as a slice of a sweep takes, so that a
+// shard in demand spends most of its time on calls.
 func sitOut() {
 	var idle atomic.Bool
-	for range spins / 4 {
+	for range spins {
 		idle.Load()
 	}
 }
