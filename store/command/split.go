@@ -2,14 +2,12 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
 
-var (
-	errUnclosedQuote = errors.New("unclosed quote")
-	errAfterQuote    = errors.New("closing quote must be followed by a space")
-)
+var errUnclosedQuote = errors.New("unclosed quote")
 
 const (
 	blanks   = " \t\r\n\v\f"
@@ -50,7 +48,8 @@ func unquote(s string) (text, rest string, err error) {
 	for s = s[1:]; s != ""; {
 		if s[0] == quote {
 			if len(s) > 1 && strings.IndexByte(blanks, s[1]) < 0 {
-				return "", "", errAfterQuote
+				// In escapes, or a no-break space would look like a space.
+				return "", "", fmt.Errorf("closing quote must be followed by a space, not %+.1q", s[1:])
 			}
 			return string(out), s[1:], nil
 		}

@@ -22,9 +22,13 @@ func TestSplit(t *testing.T) {
 		require.NoError(t, err, line)
 		assert.Equal(t, want, append([]string{}, got...), line)
 	}
-	for line, want := range map[string]error{`"a`: errUnclosedQuote, `a'`: errUnclosedQuote, `"a\"`: errUnclosedQuote, `"a"b`: errAfterQuote} {
+	for line, want := range map[string]string{
+		`"a`: "unclosed quote", `a'`: "unclosed quote", `"a\"`: "unclosed quote",
+		`"a"bc`:      `closing quote must be followed by a space, not "b"`,
+		"'a'\u00a0b": `closing quote must be followed by a space, not "\u00a0"`,
+	} {
 		_, err := Split(line)
-		assert.ErrorIs(t, err, want, line)
+		assert.EqualError(t, err, want, line)
 	}
 }
 
