@@ -32,12 +32,10 @@ func (o *ops) admit(own *shard.Shard, size payload, now deadline.Time) error {
 	}
 	var admitted bool
 	switch policy := s.options.Eviction; {
-	case s.fits(size):
+	case s.fits(size), policy != EvictLRU && o.reclaim(own, size, now):
 		admitted = true
-	case policy == EvictLRU, policy == EvictSoonest && s.hasDeadlines():
+	case policy == EvictLRU, policy == EvictSoonest && o.hasDeadlines(own):
 		admitted = int64(batch) <= s.options.MaxBytes
-	default:
-		admitted = o.reclaim(own, size, now)
 	}
 	if !admitted {
 		return ErrFull
@@ -50,9 +48,23 @@ func (o *ops) admit(own *shard.Shard, size payload, now deadline.Time) error {
 
 func (s *Store) fits(size payload) bool { return s.env.Used.Load()+int64(size) <= s.options.MaxBytes }
 
-func (s *Store) hasDeadlines() bool {
-	_, due := s.earliest()
-	return due != deadline.Never
+// holdsLock reports whether the call holds the lock of the shard at an index.
+func (o *ops) holdsLock(own *shard.Shard, i int) bool {
+	return &o.store.shards[i] == own || o.tx != nil && o.tx.held&(1<<i) != 0
+}
+
+func (o *ops) hasDeadlines(own *shard.Shard) bool {
+	for i := range o.store.shards {
+		sh := &o.store.shards[i]
+		due := sh.Due()
+		if o.holdsLock(own, i) {
+			due = sh.UnpublishedDue()
+		}
+		if due != deadline.Never {
+			return true
+		}
+	}
+	return false
 }
 
 // reclaim removes expired data until size fits, and reports whether it does.
@@ -62,7 +74,7 @@ func (o *ops) reclaim(own *shard.Shard, size payload, now deadline.Time) bool {
 	s := o.store
 	for i := range s.shards {
 		sh := &s.shards[i]
-		held := sh == own || o.tx != nil && o.tx.held&(1<<i) != 0
+		held := o.holdsLock(own, i)
 		if sh.Due() > now || !held && !lockBriefly(sh) {
 			continue
 		}

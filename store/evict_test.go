@@ -231,3 +231,15 @@ func TestTheCapHoldsUnderEveryOperationAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAnExpiredKeyIsNothingToEvict(t *testing.T) {
+	large := strings.Repeat("v", maxBytes*3/4)
+	for _, shards := range []int{1, 64} { // in the writer's own shard, and most likely in another
+		clock := newHandClock(epoch)
+		s := openSharded(t, store.Options{Clock: clock, ManualSweep: true, MaxBytes: maxBytes, Eviction: store.EvictSoonest}, shards)
+		require.NoError(t, s.Set("lasting", large, never))
+		require.NoError(t, s.Set("brief", "v", inSecond))
+		clock.Add(time.Second)
+		assert.ErrorIs(t, s.Set("more", large, never), store.ErrFull, "as it would be after a sweep")
+	}
+}

@@ -22,7 +22,8 @@ type Options struct {
 	// data goes first, and then Eviction decides.
 	//
 	// The count can pass the cap by what the writes in flight add: their data,
-	// and the growth of the page and the table that it lands in.
+	// and the growth of the page and the table that it lands in. It stays past
+	// it by that much if [EvictSoonest] then runs out of deadlines.
 	MaxBytes int64
 
 	// Eviction says what happens at MaxBytes, which a policy that evicts needs.

@@ -3,7 +3,8 @@
 // A [Key] is the way in. Its lookups (key.go) alone decide what is alive, and
 // remove what they find expired. Its mutators (mutate.go) alone change the
 // table, and keep the totals, the undo log, the watchers and the subscribers
-// informed. The sweeper and the evictor go through the same two.
+// informed. The sweeper and the evictor go through the same two; only
+// keyspace.go, which swaps whole tables, goes round them.
 package shard
 
 import (
@@ -89,6 +90,9 @@ func Stage(count int, env *Env) []Shard {
 // Due returns a lower bound on the shard's deadlines as of the last Unlock. It
 // needs no lock.
 func (s *Shard) Due() deadline.Time { return deadline.Time(s.Totals.due.Load()) }
+
+// UnpublishedDue is Due as it is now.
+func (s *Shard) UnpublishedDue() deadline.Time { return s.table.Due() }
 
 // Len returns the number of keys, due or not.
 func (s *Shard) Len() int { return s.table.Len() }
