@@ -78,8 +78,10 @@ func (o *ops) begin(c *call, key string, want Type, when expiry.When, size paylo
 		err = o.prepare(c, sh, want, when, size)
 	}
 	if err == nil {
-		c.Open(key, hash)
-		if want == TypeHash && c.IsString() || want == TypeString && !c.IsString() && c.Exists() {
+		switch c.Open(key, hash); {
+		case o.tx == nil && s.closed.Load(): // Open may have let go of the lock
+			err = ErrClosed
+		case want == TypeHash && c.IsString(), want == TypeString && !c.IsString() && c.Exists():
 			err = ErrWrongType
 		}
 	}

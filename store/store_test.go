@@ -3,12 +3,15 @@ package store_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -183,4 +186,30 @@ func TestCloseAmidCallsLeavesNothingBehind(t *testing.T) {
 		running.Wait()
 		assert.Zero(t, s.Stats().Bytes)
 	}
+}
+
+type clockFunc func() time.Time
+
+func (f clockFunc) Now() time.Time { return f() }
+
+// A read that finds something due trades its lock, and Close can come between.
+func TestCloseDuringAReadIsNoMiss(t *testing.T) {
+	var s *store.Store
+	var closing sync.WaitGroup
+	now, closeNow := time.UnixMilli(epoch), false
+	s = must(store.New(store.Options{ManualSweep: true, Clock: clockFunc(func() time.Time {
+		if closeNow {
+			closeNow = false
+			closing.Go(func() { _ = s.Close() })
+			for !errors.Is(s.Restore(iotest.ErrReader(errAbort)), store.ErrClosed) {
+				runtime.Gosched()
+			}
+		}
+		return now
+	})}))
+	must(s.HSet("h", "stays", "v", never))
+	must(s.HSet("h", "goes", "v", inSecond))
+	now, closeNow = now.Add(time.Second), true
+	assert.ErrorIs(t, errOf(s.HGetAll("h")), store.ErrClosed)
+	closing.Wait()
 }
