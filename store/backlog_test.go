@@ -145,3 +145,21 @@ func TestDropEventsHoldsUpNothing(t *testing.T) {
 		assert.EqualValues(t, 2000-eventBuffer, stats.EventsDropped)
 	})
 }
+
+func TestAWriteWaitsForAHandlerThatOnlyItsFirstEventsReach(t *testing.T) {
+	for due := 600; due < 700; due++ { // wherever a batch of events may end
+		synctest.Test(t, func(t *testing.T) {
+			s, clock := openManual(t, store.Options{EventBuffer: eventBuffer})
+			handler := stall(s, store.Expired)
+			record(s, store.Deleted)
+			fillHash(s, "h", due, inSecond)
+			must(s.HSet("h", "stays", "v", never))
+			clock.Add(time.Second)
+			var returned atomic.Bool
+			go func() { must(s.Del("h")); returned.Store(true) }()
+			synctest.Wait()
+			assert.False(t, returned.Load(), due)
+			assert.Equal(t, due, handler.release())
+		})
+	}
+}

@@ -10,9 +10,8 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// keptChanges is the most changes that a journal gathers unless it is tentative,
-// and the largest buffer that it keeps between uses.
-const keptChanges = 64
+// gatheredChanges is the most changes that a journal holds, unless it is tentative.
+const gatheredChanges = 64
 
 // Journal records what happens under a lock: changes for the subscribers and,
 // in a transaction, how to undo them. Expiry is never undone.
@@ -22,6 +21,7 @@ type Journal struct {
 	// published early.
 	Tentative bool
 	changes   []events.Change
+	crowded   bool // a subscriber was too far behind at some flush
 	undo      []undo
 }
 
@@ -47,15 +47,17 @@ const (
 
 // Publish hands the changes to the hub, and reports as [events.Hub.Publish] does.
 func (j *Journal) Publish(hub *events.Hub) (crowded bool) {
-	if len(j.changes) == 0 {
-		return false
+	if len(j.changes) > 0 {
+		j.flush(hub)
 	}
-	crowded = hub.Publish(j.changes)
-	clear(j.changes)
-	if j.changes = j.changes[:0]; cap(j.changes) > keptChanges {
-		j.changes = nil
-	}
+	crowded, j.crowded = j.crowded, false
 	return crowded
+}
+
+func (j *Journal) flush(hub *events.Hub) {
+	j.crowded = hub.Publish(j.changes) || j.crowded
+	clear(j.changes)
+	j.changes = j.changes[:0]
 }
 
 // Rollback undoes all but the expiries, and forgets the changes that it undid.
@@ -159,10 +161,8 @@ func (k *Key) tellField(f page.Field, cause events.Cause, last bool) {
 // start on them and they are not all held twice.
 func (s *Shard) tell(change events.Change) {
 	j := s.journal
-	if len(j.changes) >= keptChanges && !j.Tentative {
-		s.env.Hub.Publish(j.changes) // the last Publish finds out if it is crowded
-		clear(j.changes)
-		j.changes = j.changes[:0]
+	if len(j.changes) >= gatheredChanges && !j.Tentative {
+		j.flush(s.env.Hub)
 	}
 	j.changes = append(j.changes, change)
 }
