@@ -18,8 +18,8 @@ const (
 // Commands is the data operations, which [*Store], [*Tx] and the store of
 // package remote all have, with the same results and errors. Code that takes a
 // Commands runs unchanged in one process and on a Redis cluster. The methods
-// are described on [Store]. Transactions, events, loading, snapshots and stats
-// are not among them: only a [*Store] has those.
+// are described on [Store]. Transactions, events, loading, snapshots, stats, Now
+// and the scans by cursor are not among them.
 //
 // The interface is sealed, so that later releases can add to it. To wrap one,
 // embed it.

@@ -50,7 +50,8 @@ type Event struct {
 	// IsField tells a field from a whole key.
 	IsField bool
 	// KeyGone says that the key no longer exists. A hash that ends with its last
-	// field has no event of its own; that field's event has KeyGone set.
+	// field has no event of its own; the event of the last to be removed has
+	// KeyGone set.
 	KeyGone bool
 
 	hash *page.Object
@@ -90,8 +91,9 @@ func (e Event) Fields() iter.Seq2[string, string] {
 // and the next event follows.
 //
 // An event tells of the past: by the time fn runs, the key may have been
-// written again. A hash that goes as a whole gives one event, not one for each
-// field; see [Event.Fields].
+// written again. Fields that are found due together need not be told in the
+// order of their deadlines. A hash that goes as a whole gives one event, not one
+// for each field; see [Event.Fields].
 //
 // No event is lost, unless [Options.DropEvents] is set. When fn falls behind by
 // half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When

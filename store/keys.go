@@ -56,7 +56,7 @@ func (o *ops) Type(key string) (Type, error) {
 }
 
 // Del deletes keys of either type, and counts those that existed. The size of a
-// hash does not matter to it.
+// hash does not matter to it, unless fields are due and have yet to be removed.
 //
 // Redis: DEL, UNLINK, DELEX.
 func (o *ops) Del(keys ...string) (count int, err error) {

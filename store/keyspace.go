@@ -15,7 +15,8 @@ const scanBatch = 256
 
 // Keys returns the keys that match a glob pattern, in no order. The pattern has
 // *, ?, [a-z], [^a] and \ to escape; "*" matches all, and "" only the key "".
-// Keys stops the whole store while it collects them, which Scan does not.
+// Keys stops the whole store while it collects them all; Scan does so for a few
+// hundred at a time.
 //
 // Redis: KEYS.
 func (o *ops) Keys(pattern string) ([]string, error) {
@@ -58,8 +59,8 @@ func paginate[E string | Pair](fetch func(cursor uint64) ([]E, uint64, error)) i
 
 // ScanPage is one step of Scan, for callers that keep the cursor themselves.
 // Begin with 0, and go on with next until that is 0 again. A step looks at about
-// count keys, so it may return none before the end. Unless only is [TypeNone],
-// it returns keys of that type alone.
+// count live keys, so it may match none before the end. Unless only is
+// [TypeNone], it returns keys of that type alone.
 //
 // Redis: SCAN.
 func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (keys []string, next uint64, err error) {
