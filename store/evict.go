@@ -32,10 +32,11 @@ func (o *ops) admit(own *shard.Shard, size payload, now deadline.Time) error {
 	}
 	var admitted bool
 	switch policy := s.options.Eviction; {
+	case s.outweighs(size): // even in an empty store
 	case s.fits(size), policy != EvictLRU && o.reclaim(own, size, now):
 		admitted = true
 	case policy == EvictLRU, policy == EvictSoonest && o.hasDeadlines(own):
-		admitted = int64(batch) <= s.options.MaxBytes
+		admitted = !s.outweighs(batch)
 	}
 	if !admitted {
 		return ErrFull
@@ -47,6 +48,12 @@ func (o *ops) admit(own *shard.Shard, size payload, now deadline.Time) error {
 }
 
 func (s *Store) fits(size payload) bool { return s.env.Used.Load()+int64(size) <= s.options.MaxBytes }
+
+// outweighs reports whether a write is too large to evict for. Once its overhead
+// is added, it might be evicted itself, after everything else.
+func (s *Store) outweighs(size payload) bool {
+	return s.options.Eviction != EvictNone && int64(size) > s.options.MaxBytes/2
+}
 
 // holdsLock reports whether the call holds the lock of the shard at an index.
 func (o *ops) holdsLock(own *shard.Shard, i int) bool {

@@ -233,13 +233,39 @@ func TestTheCapHoldsUnderEveryOperationAtOnce(t *testing.T) {
 }
 
 func TestAnExpiredKeyIsNothingToEvict(t *testing.T) {
-	large := strings.Repeat("v", maxBytes*3/4)
+	large := strings.Repeat("v", maxBytes*2/5)
 	for _, shards := range []int{1, 64} { // in the writer's own shard, and most likely in another
 		clock := newHandClock(epoch)
 		s := openSharded(t, store.Options{Clock: clock, ManualSweep: true, MaxBytes: maxBytes, Eviction: store.EvictSoonest}, shards)
-		require.NoError(t, s.Set("lasting", large, never))
+		require.NoError(t, s.Set("one", large, never))
+		require.NoError(t, s.Set("two", large, never))
 		require.NoError(t, s.Set("brief", "v", inSecond))
 		clock.Add(time.Second)
 		assert.ErrorIs(t, s.Set("more", large, never), store.ErrFull, "as it would be after a sweep")
 	}
+}
+
+func TestAWriteThatSucceedsIsNotEvictedForItself(t *testing.T) {
+	for _, percent := range []int{49, 51, 90, 99} {
+		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictLRU})
+		fillHash(s, "h", 4000, never)
+		err := s.Set("large", strings.Repeat("v", maxBytes*percent/100), never)
+		if percent < 50 {
+			assert.NoError(t, err)
+			assert.Equal(t, 1, must(s.Exists("large")))
+		} else {
+			assert.ErrorIs(t, err, store.ErrFull, percent)
+			assert.Equal(t, 4000, must(s.HLen("h")), percent)
+		}
+	}
+}
+
+func TestAppendStopsAtHalfTheCap(t *testing.T) {
+	s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictLRU})
+	var err error
+	for i := 0; i < maxBytes && err == nil; i++ {
+		_, err = s.Append("log", hundredBytes)
+	}
+	assert.ErrorIs(t, err, store.ErrFull)
+	assert.InDelta(t, maxBytes/2, must(s.StrLen("log")), 200)
 }

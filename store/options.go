@@ -40,12 +40,13 @@ type Options struct {
 }
 
 // Eviction is what a store does when a write does not fit under its cap. Under
-// every policy, a write larger than the cap itself fails with [ErrFull].
+// a policy that evicts, a write or a string of more than half the cap fails with
+// [ErrFull], and so does a transaction that large once it needs room.
 type Eviction uint8
 
 const (
 	// EvictNone refuses the write with [ErrFull]. Reads, deletions and changes
-	// of deadline still work.
+	// of deadline still work; a Set does not, even if its deadline is due.
 	EvictNone Eviction = iota
 	// EvictLRU evicts the strings and single fields that were read or written
 	// least recently, judged from a sample. It costs 4 bytes a field, and reads

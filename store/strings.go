@@ -247,6 +247,8 @@ func (o *ops) Append(key, suffix string) (int, error) {
 		c.put(suffix)
 	case len(c.Value())+len(suffix) > MaxStringBytes:
 		return 0, errTooLarge
+	case o.store.outweighs(sizeOf(key, c.Value(), suffix)):
+		return 0, ErrFull
 	default:
 		c.Append(suffix)
 	}
