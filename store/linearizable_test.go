@@ -3,9 +3,13 @@ package store_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -38,8 +42,12 @@ func (c yieldingClock) Now() time.Time {
 // A call reads the clock under its lock, and takes effect at that reading.
 func TestConcurrentHistoriesAreLinearizable(t *testing.T) {
 	for seed := range uint64(scaled(120, 40)) {
-		history := runHistory(t, seed)
-		if porcupine.CheckOperations(referenceModel, history) {
+		history, heard := runHistory(t, seed)
+		model := referenceModel
+		if seed%7 < 2 { // checking events is slow
+			model, history = withEvents(history, heard)
+		}
+		if porcupine.CheckOperations(model, history) {
 			continue
 		}
 		for _, op := range history {
@@ -72,7 +80,42 @@ var referenceModel = porcupine.Model{
 	Equal: reflect.DeepEqual,
 }
 
-func runHistory(t *testing.T, seed uint64) []porcupine.Operation {
+// withEvents also demands an order of the calls in which the reference tells
+// just the events that were heard, each once and in its place.
+func withEvents(history []porcupine.Operation, heard []told) (porcupine.Model, []porcupine.Operation) {
+	got, model := threads(heard), referenceModel
+	model.Step = func(state, input, output any) (bool, any) {
+		next := state.(*reference).clone()
+		before := len(next.told)
+		if input.(action).onReference(next) != output {
+			return false, next
+		}
+		if next.expired = 0; len(next.told) == before {
+			return true, next
+		}
+		// By key, so that calls on different keys reach one state in either order.
+		slices.SortStableFunc(next.told, func(a, b told) int { return strings.Compare(a.Key, b.Key) })
+		for name, want := range threads(next.told) {
+			if len(want) > len(got[name]) || !reflect.DeepEqual(want, got[name][:len(want)]) {
+				return false, next
+			}
+		}
+		return true, next
+	}
+	count := action{name: "count events", onReference: func(r *reference) string { return strconv.Itoa(len(r.told)) }}
+	last := porcupine.Operation{Input: count, Output: strconv.Itoa(len(heard)), Call: math.MaxInt64 - 1, Return: math.MaxInt64}
+	return model, append(slices.Clip(history), last)
+}
+
+func TestTheCheckerRefusesALostOrDoubledEvent(t *testing.T) {
+	history, heard := runHistory(t, 0)
+	last := len(heard) - 1
+	assert.True(t, porcupine.CheckOperations(withEvents(history, heard)))
+	assert.False(t, porcupine.CheckOperations(withEvents(history, heard[:last])))
+	assert.False(t, porcupine.CheckOperations(withEvents(history, append(heard, heard[last]))))
+}
+
+func runHistory(t *testing.T, seed uint64) (all []porcupine.Operation, heard []told) {
 	const clients, steps = 4, 60
 	clock := newHandClock(epoch)
 	options := store.Options{Clock: yieldingClock{clock}, ManualSweep: seed%2 == 0}
@@ -81,7 +124,7 @@ func runHistory(t *testing.T, seed uint64) []porcupine.Operation {
 	}
 	s := must(store.NewWithLayout(options, []int{1, 2, 64}[seed%3], 0))
 	defer s.Close()
-	s.Subscribe(allCauses, func(e store.Event) { toldOf(e) }) // for the race detector
+	s.Subscribe(allCauses, func(e store.Event) { heard = append(heard, toldOf(e)) })
 
 	var ticks atomic.Int64
 	var histories [clients][]porcupine.Operation
@@ -101,12 +144,12 @@ func runHistory(t *testing.T, seed uint64) []porcupine.Operation {
 		})
 	}
 	running.Wait()
+	s.Sweep()
 	require.NoError(t, s.Check())
-	var all []porcupine.Operation
 	for _, history := range histories {
 		all = append(all, history...)
 	}
-	return all
+	return all, heard
 }
 
 var (
