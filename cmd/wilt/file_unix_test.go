@@ -6,9 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -70,6 +72,41 @@ func TestFailedWriteKeepsThePreviousSnapshot(t *testing.T) {
 	assert.Regexp(t, `^wilt: save .*file too large\n`, stderr)
 	assert.NoFileExists(t, "db.wilt-tmp")
 	assert.Equal(t, "\"old\"\n", wilt(t, "GET k", "--file", "db").out)
+}
+
+func TestKillInMidSaveKeepsThePreviousSnapshot(t *testing.T) {
+	t.Chdir(t.TempDir())
+	size := func(path string) int64 {
+		if info, err := os.Stat(path); err == nil {
+			return info.Size()
+		}
+		return 0
+	}
+	require.Zero(t, wilt(t, "SET k old", "--file", "db").status)
+	old, err := os.ReadFile("db")
+	require.NoError(t, err)
+
+	// The save can end between the look at its file and the kill, so try again.
+	for range 20 {
+		require.NoError(t, os.WriteFile("db", old, 0o600))
+		p := start(t, "--file", "db")
+		require.Equal(t, "OK", p.ask(t, "SET k "+strings.Repeat("x", 1<<20)))
+		for i := range 32 {
+			require.Equal(t, "(integer) 1", p.ask(t, "COPY k k"+strconv.Itoa(i)))
+		}
+		p.send(t, "SAVE\n")
+		for limit := time.Now().Add(time.Minute); size("db.wilt-tmp") == 0 && size("db") == int64(len(old)); {
+			require.True(t, time.Now().Before(limit), "the save never began")
+		}
+		require.NoError(t, p.Process.Kill())
+		p.end(t)
+		if size("db.wilt-tmp") > 0 {
+			assert.Equal(t, "\"old\"\n", wilt(t, "GET k", "--file", "db").out)
+			assert.NoFileExists(t, "db.wilt-tmp")
+			return
+		}
+	}
+	t.Fatal("no kill landed in mid-save")
 }
 
 func TestServeSavesOnSIGTERM(t *testing.T) {
