@@ -76,6 +76,9 @@ func New(s *store.Store, opts Options) (*Server, error) {
 // returns nil once Shutdown or Close has been called, and otherwise the error
 // that ended the listener. It can be called for several listeners at once.
 func (s *Server) Serve(listener net.Listener) error {
+	if listener == nil {
+		return fmt.Errorf("%w: nil listener", store.ErrInvalidArgument)
+	}
 	if !s.addListener(&listener) {
 		_ = listener.Close()
 		return nil

@@ -89,6 +89,11 @@ func TestServeAfterCloseClosesTheListener(t *testing.T) {
 	require.NoError(t, f.Shutdown(t.Context()))
 }
 
+func TestServeRefusesANilListener(t *testing.T) {
+	f := newFixture(t, store.Options{}, server.Options{})
+	require.ErrorIs(t, f.Serve(nil), store.ErrInvalidArgument)
+}
+
 // exhaustedListener is out of descriptors at first.
 type exhaustedListener struct {
 	net.Listener

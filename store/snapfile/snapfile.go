@@ -40,6 +40,9 @@ func Open(path string, s *store.Store) (*File, error) {
 }
 
 func open(path string, s *store.Store) (*File, error) {
+	if s == nil {
+		return nil, fmt.Errorf("%w: nil store", store.ErrInvalidArgument)
+	}
 	path, err := resolve(path)
 	if err != nil {
 		return nil, err

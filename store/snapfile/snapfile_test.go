@@ -148,6 +148,11 @@ func TestOpenRefusesWhatCannotBeSaved(t *testing.T) {
 	assert.Empty(t, listing(t))
 }
 
+func TestOpenRefusesANilStore(t *testing.T) {
+	_, err := Open(filepath.Join(t.TempDir(), "db"), nil)
+	assert.ErrorIs(t, err, store.ErrInvalidArgument)
+}
+
 func TestOpenRefusesReadOnlyPlaces(t *testing.T) {
 	needUnix(t)
 	if os.Getuid() == 0 {
