@@ -26,7 +26,8 @@ type Stats struct {
 	EventsDropped int64
 	// HandlerPanics counts the calls of an event handler that panicked.
 	HandlerPanics int64
-	// SweepLag is how long the sweeper's oldest work has been waiting.
+	// SweepLag is how long the sweeper's oldest work has been waiting. That
+	// work may be only to note that a deadline was extended.
 	SweepLag time.Duration
 }
 

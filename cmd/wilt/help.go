@@ -39,7 +39,9 @@ func (sh *shell) help(_ struct{}, args []string) command.Reply {
 
 // specs adds the one command that never reaches the table.
 func (sh *shell) specs() []command.Spec {
-	return append(sh.table.Specs(), command.Spec{Name: "QUIT", Group: "shell", Summary: "Leaves wilt, as EXIT and Ctrl-D do."})
+	return append(sh.table.Specs(),
+		command.Spec{Name: "EXIT", Group: "shell", Summary: "Is QUIT."},
+		command.Spec{Name: "QUIT", Group: "shell", Summary: "Leaves wilt, as Ctrl-D does."})
 }
 
 func overview(specs []command.Spec) string {

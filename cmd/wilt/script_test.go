@@ -91,7 +91,7 @@ func TestAdvanceRefusesWhatItCannotDo(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
-	assert.Regexp(t, `(?s)@hash\n.* HGETDEL\s.*@shell\n  HELP QUIT\n`, wilt(t, "HELP").out)
+	assert.Regexp(t, `(?s)@hash\n.* HGETDEL\s.*@shell\n  HELP EXIT QUIT\n`, wilt(t, "HELP").out)
 	assert.Regexp(t, `^HEXPIRE key seconds .*\n  \S.*\n$`, wilt(t, "help hexpire").out)
 	assert.Contains(t, wilt(t, "HELP @hash").out, "\nHGET key field\n")
 	assert.Equal(t, outcome{out: "(error) ERR no help for 'x'; HELP lists the commands\n", status: exitFailure}, wilt(t, "HELP x"))
