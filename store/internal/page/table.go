@@ -137,16 +137,9 @@ func (t *Table) Remove(at int) {
 	t.zones.fit(t.count)
 }
 
-// Edit returns the object at an index, or a clone if a Frozen holds it, ready
-// to be changed. Store must follow.
-func (t *Table) Edit(at int) *Object {
-	t.thaw()
-	e := &t.entries[at]
-	if e.marks&sharedMark != 0 {
-		return e.object.Clone(e.object.Key())
-	}
-	return e.object
-}
+// Shares reports whether a Frozen may hold the object at an index, which then
+// must not change. Store a changed clone instead.
+func (t *Table) Shares(at int) bool { return t.frozen || t.entries[at].marks&sharedMark != 0 }
 
 // Store puts a changed or new object at its key's index. dueBefore is the due
 // that the key had until now.

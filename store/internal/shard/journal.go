@@ -95,6 +95,12 @@ func (k *Key) revert(u undo) {
 	}
 }
 
+// observed reports whether a change with this cause, or with none, needs a note.
+// The commonest writes ask first, to spare themselves the calls.
+func (s *Shard) observed(cause events.Cause) bool {
+	return s.watchers != nil || s.journal.Undoable || s.env.Hub.Wants(cause)
+}
+
 // The note methods come before a change, and tell whoever needs to know of it.
 
 func (k *Key) noteKey(cause events.Cause, gone bool) {

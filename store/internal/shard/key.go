@@ -242,7 +242,7 @@ func (k *Key) reapNext(cutoff deadline.Time, cause events.Cause) (looked, alive 
 func (k *Key) Hit(f *Field) {
 	k.CountRead(true)
 	if k.shard.env.Stamped {
-		k.touch(f, k.shard.env.readStamp())
+		k.touch(f, (*Env).readStamp)
 	}
 }
 

@@ -50,7 +50,7 @@ func (s *Shard) RandomKey() string { return s.table.Random().Key() }
 func (s *Shard) Clear(now deadline.Time) {
 	s.Purge(now)
 	k := Key{shard: s, now: now}
-	if s.watchers != nil || s.journal.Undoable || s.env.Hub.Wants(events.Deleted) {
+	if s.observed(events.Deleted) {
 		for at := range s.table.From(0) {
 			k.openAt(at)
 			k.noteKey(events.Deleted, true)

@@ -9,7 +9,9 @@ import (
 // Put makes o the key's object, in place of whatever it holds.
 func (k *Key) Put(o *page.Object) {
 	k.Purge()
-	k.noteKey(events.Replaced, false)
+	if k.shard.observed(events.Replaced) {
+		k.noteKey(events.Replaced, false)
+	}
 	k.install(o)
 	k.touchWritten(nil)
 }
@@ -38,7 +40,9 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		k.Delete()
 		return
 	}
-	k.noteDeadline(nil)
+	if k.shard.observed(0) {
+		k.noteDeadline(nil)
+	}
 	before := k.edit()
 	k.object.SetDeadline(until)
 	k.commit(before, k.object)
@@ -66,7 +70,9 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 		k.logKey()
 		k.install(page.NewHash(k.name, len(f.Name)+len(value), config))
 	}
-	k.noteField(f, events.Replaced, false)
+	if k.shard.observed(events.Replaced) {
+		k.noteField(f, events.Replaced, false)
+	}
 	before := k.edit()
 	o, spot := k.object.Put(f.spot, page.Field{Name: f.Name, Value: value, Deadline: until}, config)
 	k.commit(before, o)
@@ -81,7 +87,9 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 		k.DeleteField(f)
 		return
 	}
-	k.noteDeadline(f)
+	if k.shard.observed(0) {
+		k.noteDeadline(f)
+	}
 	before := k.edit()
 	k.object.SetFieldDeadline(f.spot, until)
 	k.commit(before, k.object)
@@ -168,7 +176,9 @@ func measureOf(o *page.Object) measure {
 // edit readies the key's object to be changed in place. commit must follow.
 func (k *Key) edit() measure {
 	before := measureOf(k.object)
-	k.object = k.shard.table.Edit(k.at)
+	if k.shard.table.Shares(k.at) {
+		k.object = k.object.Clone(k.object.Key())
+	}
 	return before
 }
 

@@ -13,12 +13,13 @@ func (e *Env) writeStamp() page.Stamp { return page.Stamp(e.Uses.Add(1) - 1) }
 
 func (k *Key) touchWritten(f *Field) {
 	if k.shard.env.Stamped {
-		k.touch(f, k.shard.env.writeStamp())
+		k.touch(f, (*Env).writeStamp)
 	}
 }
 
 // touch stamps a string or, given one, a field.
-func (k *Key) touch(f *Field, now page.Stamp) {
+func (k *Key) touch(f *Field, stamp func(*Env) page.Stamp) {
+	now := stamp(k.shard.env)
 	if f != nil {
 		k.object.Touch(f.spot, now)
 	} else if k.IsString() {
