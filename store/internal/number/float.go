@@ -138,12 +138,6 @@ func (f Float) Cmp(g Float) int { return f.big().Cmp(g.big()) }
 // IsInf reports whether f is an infinity.
 func (f Float) IsInf() bool { return f.v != nil && f.v.IsInf() }
 
-// Float64 returns the nearest float64, which is an infinity past its range.
-func (f Float) Float64() float64 {
-	nearest, _ := f.big().Float64()
-	return nearest
-}
-
 // String returns f as INCRBYFLOAT stores it: no exponent, at most 17 decimals
 // and no trailing zero.
 func (f Float) String() string {
