@@ -20,8 +20,8 @@ type Journal struct {
 	// Tentative says that the changes may yet be called off, so that none can be
 	// published early.
 	Tentative bool
-	changes   []events.Change
 	crowded   bool // a subscriber was too far behind at some flush
+	changes   []events.Change
 	undo      []undo
 }
 
