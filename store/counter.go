@@ -112,12 +112,5 @@ func addFloat(stored string, delta float64) (float64, string, error) {
 		return 0, "", ErrOverflow
 	}
 	text := sum.String()
-	return readBack(text), text, nil
-}
-
-// readBack returns what a caller would read from a stored number. Past float64
-// that is an infinity.
-func readBack(text string) float64 {
-	rounded, _ := strconv.ParseFloat(text, 64)
-	return rounded
+	return number.ReadBack(text), text, nil
 }

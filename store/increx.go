@@ -30,15 +30,8 @@ type IncrOptions[N int64 | float64] struct {
 //
 // Redis: INCREX, with [expiry.Keep] for no option of expiry.
 func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions[int64]) (value, added int64, err error) {
-	bounds := number.AnyInt()
-	bounds.Saturate = opts.Saturate
-	if opts.Min != nil {
-		bounds.Low = *opts.Min
-	}
-	if opts.Max != nil {
-		bounds.High = *opts.Max
-	}
-	if bounds.Low > bounds.High {
+	bounds, ok := number.IntBounds(opts.Min, opts.Max, opts.Saturate)
+	if !ok {
 		return 0, 0, errBounds
 	}
 	err = o.incrWithin(key, when, opts.KeepDeadline, func(stored string) (text string, outcome number.Outcome, err error) {
@@ -63,7 +56,7 @@ func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions
 //
 // Redis: INCREX BYFLOAT.
 func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts IncrOptions[float64]) (value, added float64, err error) {
-	bounds, ok := floatBounds(opts)
+	bounds, ok := number.FloatBounds(opts.Min, opts.Max, opts.Saturate)
 	switch {
 	case !ok:
 		return 0, 0, errBounds
@@ -83,7 +76,7 @@ func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts Incr
 		}
 		sum, applied, outcome := number.AddFloat(old, step, bounds)
 		text := sum.String()
-		value, added = readBack(text), readBack(applied.String())
+		value, added = number.ReadBack(text), number.ReadBack(applied.String())
 		return text, outcome, nil
 	})
 	if err != nil {
@@ -93,18 +86,6 @@ func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts Incr
 }
 
 var errBounds = fmt.Errorf("%w: no value is from Min to Max", ErrInvalidArgument)
-
-func floatBounds(opts IncrOptions[float64]) (number.Bounds[number.Float], bool) {
-	bounds, lowOK, highOK := number.AnyFloat(), true, true
-	bounds.Saturate = opts.Saturate
-	if opts.Min != nil {
-		bounds.Low, lowOK = number.FromFloat64(*opts.Min)
-	}
-	if opts.Max != nil {
-		bounds.High, highOK = number.FromFloat64(*opts.Max)
-	}
-	return bounds, lowOK && highOK && bounds.Low.Cmp(bounds.High) <= 0
-}
 
 func (o *ops) incrWithin(key string, when expiry.When, keepDeadline bool, add func(stored string) (string, number.Outcome, error)) error {
 	var c call

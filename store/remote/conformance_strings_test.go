@@ -256,6 +256,9 @@ var counterCases = map[string]func(scene){
 		s.is(0, -1)(s.IncrExFloat(a, -2, never, floatOptions{Min: ref(0.0), Saturate: true}))
 		s.is("0", "NoDeadline")(s.GetWithTTL(a))
 		s.fails(store.ErrInvalidArgument)(s.IncrExFloat(a, 1, never, floatOptions{Min: ref(2.0), Max: ref(1.0)}))
+		s.fails(store.ErrInvalidArgument)(s.IncrExFloat(a, 1, never, floatOptions{Min: ref(math.NaN())}))
+		s.fails(store.ErrInvalidArgument)(s.IncrExFloat(a, 1, never, floatOptions{Min: ref(math.Inf(1))}))
+		s.fails(store.ErrInvalidArgument)(s.IncrExFloat(a, 1, never, floatOptions{Max: ref(math.Inf(-1))}))
 	},
 	"calls are atomic": func(s scene) {
 		var workers sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/number"
 )
 
 // IncrBy is [store.Store.IncrBy]: INCRBY.
@@ -17,7 +18,7 @@ func (s *Store) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error
 // IncrByFloat is [store.Store.IncrByFloat]: INCRBYFLOAT.
 func (s *Store) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error) {
 	r, err := s.evalWhen(incrScript, key, ifNew, lastForKey, "INCRBYFLOAT", shortest(delta))
-	return parseFloat(r.text()), err
+	return number.ReadBack(r.text()), err
 }
 
 // The sum is read back as text, since INCRBY's own answer would be rounded.
@@ -40,7 +41,7 @@ func (s *Store) HIncrByFloat(key, field string, delta float64, ifNew expiry.When
 		return 0, store.ErrOverflow
 	}
 	r, err := s.evalWhen(hincrScript, key, ifNew, lastForField, "HINCRBYFLOAT", field, shortest(delta))
-	return parseFloat(r.text()), err
+	return number.ReadBack(r.text()), err
 }
 
 // A new field starts as an explicit 0, which overwrites an unswept one. Only a
@@ -56,9 +57,3 @@ if not existed then expireField(field, resolve(ARGV[1])) end
 return {sum}`)
 
 func shortest(f float64) string { return strconv.FormatFloat(f, 'g', -1, 64) }
-
-// parseFloat reads a sum as it is stored. Past float64 that is an infinity.
-func parseFloat(text string) float64 {
-	f, _ := strconv.ParseFloat(text, 64)
-	return f
-}

@@ -22,10 +22,11 @@ end`
 
 // IncrEx is [store.Store.IncrEx]: INCREX BYINT, also on a server without it.
 func (s *Store) IncrEx(key string, delta int64, when expiry.When, opts store.IncrOptions[int64]) (value, added int64, err error) {
-	low, high, err := bounds(opts, math.MinInt64, math.MaxInt64)
-	if err != nil {
-		return 0, 0, err
+	bounds, ok := number.IntBounds(opts.Min, opts.Max, opts.Saturate)
+	if !ok {
+		return 0, 0, errBounds
 	}
+	low, high := bounds.Low, bounds.High
 	r, err := s.evalWhen(incrExScript, key, when, lastForKey,
 		strconv.FormatBool(opts.KeepDeadline), strconv.FormatBool(opts.Saturate), decimal(delta),
 		decimal(low), difference(low, delta), difference(low, math.MaxInt64),
@@ -68,10 +69,16 @@ func difference(a, b int64) string { return new(big.Int).Sub(big.NewInt(a), big.
 // without it. It takes two round trips, and one more each time that another
 // client changes the value in between.
 func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts store.IncrOptions[float64]) (value, added float64, err error) {
-	step, limits, err := checkFloats(delta, opts)
-	if err != nil {
-		return 0, 0, err
+	limits, ok := number.FloatBounds(opts.Min, opts.Max, opts.Saturate)
+	switch {
+	case !ok:
+		return 0, 0, errBounds
+	case math.IsNaN(delta):
+		return 0, 0, store.ErrNotFloat
+	case math.IsInf(delta, 0):
+		return 0, 0, store.ErrOverflow
 	}
+	step, _ := number.FromFloat64(delta)
 	encoded, err := encodeWhen(when, lastForKey)
 	if err != nil {
 		return 0, 0, err
@@ -99,7 +106,7 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 				continue
 			}
 		}
-		return parseFloat(sum), parseFloat(applied), nil
+		return number.ReadBack(sum), number.ReadBack(applied), nil
 	}
 }
 
@@ -109,25 +116,6 @@ local old = open('string') and call('GET', key) or '0'
 if old ~= ARGV[3] then return {old} end
 storeCounter(ARGV[4])
 return {}`)
-
-func checkFloats(delta float64, opts store.IncrOptions[float64]) (step number.Float, limits number.Bounds[number.Float], err error) {
-	low, high, err := bounds(opts, math.Inf(-1), math.Inf(1))
-	switch {
-	case err != nil:
-		return step, limits, err
-	case opts.Min == nil && math.IsInf(high, -1), opts.Max == nil && math.IsInf(low, 1):
-		return step, limits, errBounds
-	case math.IsNaN(delta):
-		return step, limits, store.ErrNotFloat
-	case math.IsInf(delta, 0):
-		return step, limits, store.ErrOverflow
-	}
-	step, _ = number.FromFloat64(delta)
-	limits.Low, _ = number.FromFloat64(low)
-	limits.High, _ = number.FromFloat64(high)
-	limits.Saturate = opts.Saturate
-	return step, limits, nil
-}
 
 func addFloat(stored string, step number.Float, limits number.Bounds[number.Float]) (sum, applied string, _ number.Outcome, _ error) {
 	old, ok := number.ParseFloat(stored)
@@ -145,17 +133,3 @@ func addFloat(stored string, step number.Float, limits number.Bounds[number.Floa
 }
 
 var errBounds = fmt.Errorf("%w: no value is from Min to Max", store.ErrInvalidArgument)
-
-// bounds returns those of opts, which default to low and high.
-func bounds[N int64 | float64](opts store.IncrOptions[N], low, high N) (N, N, error) {
-	if opts.Min != nil {
-		low = *opts.Min
-	}
-	if opts.Max != nil {
-		high = *opts.Max
-	}
-	if low <= high { // false for NaN too
-		return low, high, nil
-	}
-	return 0, 0, errBounds
-}

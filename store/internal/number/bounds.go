@@ -26,6 +26,33 @@ func AnyFloat() Bounds[Float] { return Bounds[Float]{Low: largest.Neg(), High: l
 
 var largest, _ = ParseFloat("0x1.fffffffffffffffep16383")
 
+// IntBounds returns the bounds from low to high, where nil is that of [AnyInt],
+// and reports whether any value is within them.
+func IntBounds(low, high *int64, saturate bool) (Bounds[int64], bool) {
+	b := AnyInt()
+	b.Saturate = saturate
+	if low != nil {
+		b.Low = *low
+	}
+	if high != nil {
+		b.High = *high
+	}
+	return b, b.Low <= b.High
+}
+
+// FloatBounds is IntBounds for floats. No value is within a bound of NaN.
+func FloatBounds(low, high *float64, saturate bool) (Bounds[Float], bool) {
+	b, lowOK, highOK := AnyFloat(), true, true
+	b.Saturate = saturate
+	if low != nil {
+		b.Low, lowOK = FromFloat64(*low)
+	}
+	if high != nil {
+		b.High, highOK = FromFloat64(*high)
+	}
+	return b, lowOK && highOK && b.Low.Cmp(b.High) <= 0
+}
+
 // AddInt returns the value after old is incremented within b, and the step to it.
 func AddInt(old, delta int64, b Bounds[int64]) (value, added int64, outcome Outcome) {
 	sum := old + delta

@@ -107,6 +107,13 @@ func FromFloat64(f float64) (Float, bool) {
 	return ParseFloat(strconv.FormatFloat(f, 'g', -1, 64))
 }
 
+// ReadBack returns what a caller would read from a stored number. Past float64
+// that is an infinity.
+func ReadBack(text string) float64 {
+	rounded, _ := strconv.ParseFloat(text, 64)
+	return rounded
+}
+
 func newFloat() *big.Float { return new(big.Float).SetPrec(mantissaBits) }
 
 func (f Float) big() *big.Float {
