@@ -51,7 +51,7 @@ func (p *prompt) loop() error {
 	fmt.Fprintln(p.std.out, "HELP lists the commands, Tab completes them, Ctrl-D leaves.")
 	for {
 		label := "wilt> "
-		if p.inMulti {
+		if p.session.InTransaction() {
 			label = "wilt(TX)> "
 		}
 		line, err := p.editor.Prompt(label)

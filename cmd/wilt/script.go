@@ -39,7 +39,7 @@ func (sh *shell) script(std console) error {
 	switch err = errors.Join(err, sh.out.Flush()); {
 	case err != nil:
 		return err
-	case sh.inMulti:
+	case sh.session.InTransaction():
 		return errors.New("the script ends inside MULTI, so the queued commands did not run")
 	case sh.failed:
 		return errReported

@@ -21,8 +21,7 @@ type shell struct {
 	// out keeps its first error, so the commands run on when nobody reads.
 	out *bufio.Writer
 
-	inMulti bool
-	failed  bool // some reply was an error
+	failed bool // some reply was an error
 
 	running sync.Mutex // held during a command
 	halted  bool       // guarded by running
@@ -86,12 +85,6 @@ func (sh *shell) execute(args []string) bool {
 	printReply(sh.out, reply)
 
 	sh.failed = sh.failed || hasError(reply)
-	switch succeeded := reply.Kind != command.KindError; {
-	case strings.EqualFold(name, "MULTI") && succeeded:
-		sh.inMulti = true
-	case strings.EqualFold(name, "EXEC"), strings.EqualFold(name, "DISCARD") && succeeded:
-		sh.inMulti = false
-	}
 	return true
 }
 

@@ -50,6 +50,9 @@ func (s *Session[C]) Do(args []string) Reply {
 	}
 }
 
+// InTransaction reports whether a MULTI awaits its EXEC or DISCARD.
+func (s *Session[C]) InTransaction() bool { return s.multi != nil }
+
 // Reset discards the transaction and releases the watched keys. The session
 // can be used again.
 func (s *Session[C]) Reset() {

@@ -100,6 +100,19 @@ func TestWhatIsNotSupportedSaysSo(t *testing.T) {
 	c.expect("HSET h f v | HRANDFIELD h -1048577", "ERR value is out of range, at most 1048576 fields can be drawn with repeats")
 }
 
+func TestASessionKnowsWhetherItIsInATransaction(t *testing.T) {
+	for script, want := range map[string]bool{
+		"PING": false, "MULTI extra": false, "MULTI | EXEC": false, "MULTI | EXEC extra": false, "MULTI | DISCARD": false,
+		"MULTI": true, "MULTI | MULTI": true, "MULTI | NOSUCH": true, "MULTI | DISCARD extra": true,
+	} {
+		c := newClient(t, store.Options{})
+		for line := range strings.SplitSeq(script, "|") {
+			c.do(line)
+		}
+		assert.Equal(t, want, c.InTransaction(), script)
+	}
+}
+
 func TestAFullStoreAnswersOOM(t *testing.T) {
 	c := newClient(t, store.Options{MaxBytes: 1000})
 	c.expect("SET k "+strings.Repeat("x", 2000), "OOM command not allowed when used memory > 'maxmemory'.")
