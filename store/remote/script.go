@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/deadline"
 )
 
 // prelude is the helpers that every script starts with.
@@ -81,9 +81,9 @@ func (s *Store) evalWhen(p *script, key string, when expiry.When, last int64, ar
 }
 
 // The last deadline that each kind of entry can carry.
-const (
-	lastForKey   int64 = math.MaxInt64
-	lastForField int64 = 1<<46 - 1
+var (
+	lastForKey   = deadline.MaxKey.UnixMilli()
+	lastForField = deadline.MaxField.UnixMilli()
 )
 
 // distant is a TTL of about a thousand years. From there on, the deadline is
@@ -103,18 +103,18 @@ func encodeWhen(when expiry.When, last int64) (string, error) {
 	case expiry.Keep():
 		return "keep", nil
 	}
-	deadline, _ := when.AbsoluteMilli()
+	at, _ := when.AbsoluteMilli()
 	ttl, _ := when.RelativeMilli()
 	if ttl > 0 {
 		if ttl < distant {
 			return "+" + decimal(ttl), nil
 		}
-		deadline = time.Now().UnixMilli() + ttl
+		at = time.Now().UnixMilli() + ttl
 	}
-	if deadline > last || deadline < 0 && ttl > 0 {
+	if at > last || at < 0 && ttl > 0 {
 		return "", fmt.Errorf("%w: %v is past the last deadline", store.ErrInvalidExpiry, when)
 	}
-	return decimal(max(deadline, 1)), nil
+	return decimal(max(at, 1)), nil
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
@@ -152,8 +152,8 @@ const (
 	inexact     = 1 << 53
 )
 
-func ttlAt(now, deadline int64) expiry.TTL {
-	switch deadline {
+func ttlAt(now, at int64) expiry.TTL {
+	switch at {
 	case absentKey:
 		return expiry.TTLWithout(expiry.NoKey)
 	case absentField:
@@ -161,7 +161,7 @@ func ttlAt(now, deadline int64) expiry.TTL {
 	case forever:
 		return expiry.TTLWithout(expiry.NoDeadline)
 	default:
-		return expiry.TTLUntilMilli(deadline, deadline-now)
+		return expiry.TTLUntilMilli(at, at-now)
 	}
 }
 

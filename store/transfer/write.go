@@ -8,6 +8,7 @@ import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/batch"
+	"github.com/wilt/wilt/store/internal/deadline"
 )
 
 // write stores a batch in the destination.
@@ -71,9 +72,6 @@ func writeFields(dst store.Commands, chunk batch.Chunk) error {
 	return nil
 }
 
-// lastFieldDeadline is the latest deadline that a field can carry.
-const lastFieldDeadline = 1<<46 - 1
-
 // capped returns the earlier of a field's deadline and its key's.
 func capped(field, key expiry.When) expiry.When {
 	keyDeadline, keyExpires := key.AbsoluteMilli()
@@ -81,7 +79,7 @@ func capped(field, key expiry.When) expiry.When {
 	if !keyExpires || fieldExpires && fieldDeadline <= keyDeadline {
 		return field
 	}
-	return expiry.At(time.UnixMilli(min(keyDeadline, lastFieldDeadline)))
+	return expiry.At(time.UnixMilli(min(keyDeadline, deadline.MaxField.UnixMilli())))
 }
 
 // runs yields each stretch of fields that share a deadline.
