@@ -78,6 +78,11 @@ func unknownCommand(name string, args []string) Reply {
 	return Errorf("ERR unknown command '%s', with args beginning with: %s", excerpt(name, maxQuoted), quoted)
 }
 
+// refusalEndingIn quotes all of arg but its last line breaks, which Redis drops.
+func refusalEndingIn(text, arg string) error {
+	return refusal(strings.TrimRight(text+excerpt(arg, len(arg)), "\r\n"))
+}
+
 // excerpt returns at most limit bytes of text, and stops at a zero byte as
 // Redis does.
 func excerpt(text string, limit int) string {

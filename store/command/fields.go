@@ -2,7 +2,6 @@ package command
 
 import (
 	"math"
-	"strings"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
@@ -15,9 +14,7 @@ const (
 	errFewFields   = refusal("ERR wrong number of arguments")
 )
 
-func unknownArgument(arg string) error {
-	return refusal(strings.TrimRight("ERR unknown argument: "+excerpt(arg, len(arg)), "\r\n"))
-}
+func unknownArgument(arg string) error { return refusalEndingIn("ERR unknown argument: ", arg) }
 
 // wrongTypeOr is for the hash commands in which Redis looks at the key before
 // it reads the other arguments, one of which has a fault.

@@ -1,10 +1,6 @@
 package command
 
-import (
-	"strings"
-
-	"github.com/wilt/wilt/expiry"
-)
+import "github.com/wilt/wilt/expiry"
 
 const conditions = "[NX | XX | GT | LT]"
 
@@ -36,8 +32,7 @@ func keyConditions(args []string) (all expiry.Cond, err error) {
 	for _, arg := range args {
 		cond, ok := condition(arg)
 		if !ok {
-			// Redis drops the line breaks that end an error.
-			return 0, refusal(strings.TrimRight("ERR Unsupported option "+excerpt(arg, len(arg)), "\r\n"))
+			return 0, refusalEndingIn("ERR Unsupported option ", arg)
 		}
 		all |= cond
 	}
