@@ -232,6 +232,34 @@ func TestTheCapHoldsUnderEveryOperationAtOnce(t *testing.T) {
 	}
 }
 
+func TestAnUndoneTransactionLeavesTheStoreUnderItsCap(t *testing.T) {
+	endings := map[string]func(*testing.T, *store.Store, func(*store.Tx)){
+		"error": func(t *testing.T, s *store.Store, write func(*store.Tx)) {
+			require.ErrorIs(t, s.UpdateAll(func(tx *store.Tx) error { write(tx); return errAbort }), errAbort)
+		},
+		"panic": func(t *testing.T, s *store.Store, write func(*store.Tx)) {
+			require.PanicsWithValue(t, errAbort, func() {
+				_ = s.UpdateAll(func(tx *store.Tx) error { write(tx); panic(errAbort) })
+			})
+		},
+	}
+	for _, policy := range []store.Eviction{store.EvictLRU, store.EvictSoonest} {
+		for name, undone := range endings {
+			t.Run(policy.String()+"/"+name, func(t *testing.T) {
+				s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})
+				sh, count := shapes["small hashes"], 0
+				for ; s.Stats().Evicted == 0; count++ {
+					require.NoError(t, sh.set(s, count, expiry.AfterMilli(int64(1+count))))
+				}
+				for i := range count { // a page that was rewritten keeps the room that it grew
+					undone(t, s, func(tx *store.Tx) { require.NoError(t, sh.set(tx, i, inHour)) })
+					require.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes))
+				}
+			})
+		}
+	}
+}
+
 func TestAnExpiredKeyIsNothingToEvict(t *testing.T) {
 	large := strings.Repeat("v", maxBytes*2/5)
 	for _, shards := range []int{1, 64} { // in the writer's own shard, and most likely in another

@@ -96,7 +96,7 @@ func (tx *Tx) end(committed bool) {
 		sh.Saw(tx.now)
 		sh.Unlock()
 	}
-	if committed && !tx.readOnly {
+	if !tx.readOnly { // even undone writes leave pages and indexes grown
 		s.afterWrite(crowded, tx.now)
 	}
 }
