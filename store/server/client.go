@@ -9,7 +9,7 @@ import (
 
 // labels is what a client has said about itself.
 type labels struct {
-	name, library, libraryVersion string
+	name, libName, libVersion string
 }
 
 var clientFamily = family{
@@ -26,7 +26,7 @@ func (c *conn) clientInfo([]string) command.Reply {
 	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s db=0 sub=%d psub=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name,
 		len(c.subscriptions.topics[byName]), len(c.subscriptions.topics[byPattern]),
-		defaultUser, c.protocol(), c.labels.library, c.labels.libraryVersion)
+		defaultUser, c.protocol(), c.labels.libName, c.labels.libVersion)
 	return command.Reply{Kind: command.KindVerbatim, Text: text}
 }
 
@@ -44,9 +44,9 @@ func (c *conn) clientSetName(args []string) command.Reply {
 func (c *conn) clientSetInfo(args []string) command.Reply {
 	switch option := args[2]; {
 	case strings.EqualFold(option, "LIB-NAME"):
-		return setLabel(&c.labels.library, option, args[3])
+		return setLabel(&c.labels.libName, option, args[3])
 	case strings.EqualFold(option, "LIB-VER"):
-		return setLabel(&c.labels.libraryVersion, option, args[3])
+		return setLabel(&c.labels.libVersion, option, args[3])
 	default:
 		return command.Errorf("ERR Unrecognized option '%.128s'", option)
 	}
