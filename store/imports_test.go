@@ -21,6 +21,7 @@ var layers = [][]string{
 		"store/internal/redistest", "store/internal/resp", "store/internal/seal", "store/internal/snapshot",
 	},
 	{"store/internal/page"},
+	{"store/internal/change"},
 	{"store/internal/events"},
 	{"store/internal/shard"},
 	{"store"},
