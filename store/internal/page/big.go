@@ -19,15 +19,13 @@ type big struct {
 	hashHeader
 	directory []leaf
 	depth     uint8 // len(directory) is 1 << depth
-	// generation tells this hash's own pages from those that it shares with the
-	// hash it was cloned from, and must copy before changing.
-	generation uint32
-	key        string
-	count      int
-	deepest    int // leaves whose depth is the directory's
-	leafBytes  int
-	index      deadline.Index // each leaf's due, under its first position
-	horizon    horizon
+	lineage
+	key       string
+	count     int
+	deepest   int // leaves whose depth is the directory's
+	leafBytes int
+	index     deadline.Index // each leaf's due, under its first position
+	horizon   horizon
 }
 
 // promote returns the small hash p as a big one.
@@ -52,12 +50,19 @@ func (b *big) demoted() *Object {
 }
 
 func (b *big) clone(key string) *big {
-	clone := *b
+	clone := b.successor()
 	clone.key = strings.Clone(key)
-	clone.directory = slices.Clone(b.directory)
 	clone.index = b.index.Clone()
-	clone.generation++
-	return &clone
+	clone.floor, clone.loans = clone.generation, nil
+	return clone
+}
+
+// successor returns the next generation of b, which has b's pages and index.
+func (b *big) successor() *big {
+	next := *b
+	next.directory = slices.Clone(b.directory)
+	next.generation++
+	return &next
 }
 
 func (b *big) bytes() int {
@@ -109,7 +114,9 @@ func (b *big) open(position uint32) edit {
 	l := b.leafAt(position)
 	e := edit{l, l, position, l.due, l.bytes(), l.count}
 	if l.owner != b.generation {
-		e.leaf = l.rebuilt("", 0)
+		if b.borrows(l.page) {
+			e.leaf = l.rebuilt("", 0)
+		}
 		e.owner = b.generation
 	}
 	return e

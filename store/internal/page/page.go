@@ -29,7 +29,7 @@ type page struct {
 	hashHeader
 	used    uint32 // bytes at the back, garbage included
 	garbage uint32 // bytes of records that no slot points at
-	owner   uint32 // the generation of the big hash that may change this page
+	owner   uint32 // the last generation of its big hash to change this page
 	count   uint16
 	depth   uint8 // how many leading bits its fields' positions share
 	trailer uint8 // stampSize or 0

@@ -19,25 +19,26 @@ import (
 //
 // An index into the table holds until the next Insert or Remove.
 type Table struct {
+	array
+	count   int
+	freezes *freeze // newest first; nil once all are known to be released
+	zones   zones
+}
+
+// array is the part of a table that a Frozen holds.
+type array struct {
 	entries []entry
 	homes   int // entries that can be a home; the rest take the overflow
-	count   int
-	frozen  bool // a Frozen holds entries, so a change must copy them first
-	zones   zones
 }
 
 type entry struct {
 	object   *Object // nil if the entry is empty
 	position uint32
-	marks    uint32 // a string's Stamp, and the marks below
+	marks    uint32 // a string's Stamp, or hashMark
 }
 
-const (
-	// hashMark says that the object is a hash, without a cache miss to find out.
-	hashMark = (stampMask + 1) << iota
-	// sharedMark says that a Frozen holds the object, so a change must clone it.
-	sharedMark
-)
+// hashMark says that the object is a hash, without a cache miss to find out.
+const hashMark = stampMask + 1
 
 func newEntry(o *Object, position uint32) entry {
 	if o.IsHash() {
@@ -65,13 +66,13 @@ func (t *Table) Len() int { return t.count }
 // Bytes returns the heap that the table holds, without its objects.
 func (t *Table) Bytes() int { return cap(t.entries)*int(unsafe.Sizeof(entry{})) + t.zones.bytes() }
 
-func (t *Table) home(position uint32) int { return int(uint64(position) * uint64(t.homes) >> 32) }
+func (a *array) home(position uint32) int { return int(uint64(position) * uint64(a.homes) >> 32) }
 
 // seek returns where a run would hold position: the first index from its home
 // on that is empty or has no smaller position. The table must not be empty.
-func (t *Table) seek(position uint32) int {
-	at := t.home(position)
-	for t.entries[at].object != nil && t.entries[at].position < position {
+func (a *array) seek(position uint32) int {
+	at := a.home(position)
+	for a.entries[at].object != nil && a.entries[at].position < position {
 		at++
 	}
 	return at
@@ -120,7 +121,7 @@ func (t *Table) Insert(o *Object, position uint32) int {
 // Remove takes out the object at an index.
 func (t *Table) Remove(at int) {
 	if t.count == 1 {
-		*t = Table{}
+		*t = Table{freezes: t.freezes}
 		return
 	}
 	t.thaw()
@@ -136,10 +137,6 @@ func (t *Table) Remove(at int) {
 	}
 	t.zones.fit(t.count)
 }
-
-// Shares reports whether a Frozen may hold the object at an index, which then
-// must not change. Store a changed clone instead.
-func (t *Table) Shares(at int) bool { return t.frozen || t.entries[at].marks&sharedMark != 0 }
 
 // Store puts a changed or new object at its key's index. dueBefore is the due
 // that the key had until now.
@@ -215,40 +212,4 @@ func (t *Table) resize() {
 			t.entries[at] = e
 		}
 	}
-}
-
-// Frozen is a table's contents at one instant. It is read without a lock.
-type Frozen struct{ entries []entry }
-
-// Freeze returns the table as it is now, in constant time. The table pays
-// later, by copying whatever it is about to change.
-func (t *Table) Freeze() Frozen {
-	t.frozen = true
-	return Frozen{t.entries}
-}
-
-// Objects yields every object, due or not.
-func (f Frozen) Objects() iter.Seq[*Object] {
-	return func(yield func(*Object) bool) {
-		for _, e := range f.entries {
-			if e.object != nil && !yield(e.object) {
-				return
-			}
-		}
-	}
-}
-
-func (t *Table) thaw() {
-	if t.frozen {
-		t.copyEntries()
-	}
-}
-
-func (t *Table) copyEntries() {
-	entries := make([]entry, len(t.entries))
-	for at, e := range t.entries {
-		e.marks |= sharedMark
-		entries[at] = e
-	}
-	t.entries, t.frozen = entries, false
 }

@@ -1,0 +1,150 @@
+package page
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+)
+
+// Frozen is a table's contents at one instant. It is read without a lock, and
+// only for keys, values, deadlines and [Object.Fields].
+type Frozen struct{ freeze *freeze }
+
+// freeze is what a Frozen and its table both know.
+type freeze struct {
+	array atomic.Pointer[array] // nil once released
+	older *freeze               // belongs to the table, under its lock
+}
+
+// Freeze returns the table as it is now, in constant time. Until
+// [Frozen.Release] the table pays, by copying whatever it is about to change.
+func (t *Table) Freeze() Frozen {
+	t.forgetReleased()
+	t.freezes = &freeze{older: t.freezes}
+	t.freezes.array.Store(&array{t.entries, t.homes})
+	return Frozen{t.freezes}
+}
+
+// Release ends the freeze: nothing is copied on its account any more, and the
+// old versions of what has changed are let go. Its objects must not be read
+// again. It needs no lock, whatever has become of the table, and may be repeated.
+func (f Frozen) Release() { f.freeze.array.Store(nil) }
+
+// Objects yields every object, due or not.
+func (f Frozen) Objects() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for _, e := range f.freeze.array.Load().entries {
+			if e.object != nil && !yield(e.object) {
+				return
+			}
+		}
+	}
+}
+
+// holds reports whether f is not released and has e's very object.
+func (f *freeze) holds(e entry) bool {
+	a := f.array.Load()
+	if a == nil || a.homes == 0 {
+		return false
+	}
+	for at := a.seek(e.position); a.entries[at].object != nil && a.entries[at].position == e.position; at++ {
+		if a.entries[at].object == e.object {
+			return true
+		}
+	}
+	return false
+}
+
+// Shares reports whether a Frozen holds the object at an index, which then must
+// not change. To change an object, take it from [Table.Edit].
+func (t *Table) Shares(at int) bool {
+	for f := t.freezes; f != nil; f = f.older {
+		if f.holds(t.entries[at]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Edit returns the object at an index, ready to be changed in place. If a Frozen
+// holds it, a clone takes its place first. Unlike one from [Object.Clone], that
+// clone has a big hash's pages to itself again after the release.
+func (t *Table) Edit(at int) *Object {
+	if t.freezes != nil {
+		t.unshare(at)
+	}
+	return t.entries[at].object
+}
+
+func (t *Table) unshare(at int) {
+	if !t.Shares(at) {
+		return
+	}
+	t.thaw()
+	e := &t.entries[at]
+	if e.object.kind() != kindBig {
+		e.object = e.object.Clone(e.object.Key())
+		return
+	}
+	// The index moves to the successor, since no reader of a Frozen looks at it.
+	frozen := e.object.asBig()
+	next := frozen.successor()
+	next.loans = slices.DeleteFunc(slices.Clone(frozen.loans), loan.ended)
+	for f := t.freezes; f != nil; f = f.older {
+		if f.holds(*e) {
+			next.loans = append(next.loans, loan{f, frozen.generation})
+		}
+	}
+	e.object = &next.Object
+}
+
+// thaw comes before any change to the entries.
+func (t *Table) thaw() {
+	if t.freezes != nil {
+		t.unshareEntries()
+	}
+}
+
+func (t *Table) unshareEntries() {
+	t.forgetReleased()
+	for f := t.freezes; f != nil && t.count > 0; f = f.older {
+		if a := f.array.Load(); a != nil && a.homes > 0 && &a.entries[0] == &t.entries[0] {
+			t.entries = slices.Clone(t.entries)[:len(t.entries):len(t.entries)]
+		}
+	}
+}
+
+func (t *Table) forgetReleased() {
+	for link := &t.freezes; *link != nil; {
+		if f := *link; f.array.Load() == nil {
+			*link = f.older
+		} else {
+			link = &f.older
+		}
+	}
+}
+
+// lineage tells a big hash's own pages from those that it borrows from the
+// hashes it was cloned from, and must copy before changing. Each clone is a new
+// generation, and a page bears the last one that changed it.
+type lineage struct {
+	generation uint32
+	floor      uint32 // pages of earlier generations are borrowed for good
+	loans      []loan
+}
+
+// loan says that a freeze may hold the pages of generations up to this one.
+type loan struct {
+	freeze     *freeze
+	generation uint32
+}
+
+func (l loan) ended() bool { return l.freeze.array.Load() == nil }
+
+func (l *lineage) borrows(p *page) bool {
+	// Ages, unlike generations, compare rightly after the counter wraps around.
+	age := l.generation - p.owner
+	return age > l.generation-l.floor || slices.ContainsFunc(l.loans, func(lent loan) bool {
+		return age >= l.generation-lent.generation && !lent.ended()
+	})
+}
