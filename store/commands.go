@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"time"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/seal"
@@ -18,13 +19,16 @@ const (
 // Commands is the data operations, which [*Store], [*Tx] and the store of
 // package remote all have, with the same results and errors. Code that takes a
 // Commands runs unchanged in one process and on a Redis cluster. The methods
-// are described on [Store]. Transactions, events, loading, snapshots, stats, Now
-// and the scans by cursor are not among them.
+// are described on [Store]. [Backend] adds transactions and loading; events,
+// snapshots, stats and the scans by cursor stay with the embedded store.
 //
 // The interface is sealed, so that later releases can add to it. To wrap one,
 // embed it.
 type Commands interface {
 	seal.Sealed
+
+	// The clock.
+	Time() (time.Time, error)
 
 	// Strings.
 	Get(key string) (string, error)
@@ -84,6 +88,7 @@ type Commands interface {
 	HStrLen(key, field string) (int, error)
 	HLen(key string) (int, error)
 	HGetAll(key string) (map[string]string, error)
+	HGetAllWithTTL(key string) (map[string]Item, error)
 	HKeys(key string) ([]string, error)
 	HVals(key string) ([]string, error)
 	HScan(key, pattern string) iter.Seq2[Pair, error]
@@ -91,10 +96,12 @@ type Commands interface {
 	HSet(key, field, value string, when expiry.When) (created bool, err error)
 	HSetNX(key, field, value string, when expiry.When) (bool, error)
 	HSetXX(key, field, value string, when expiry.When) (bool, error)
+	HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error)
 	HMSet(key string, when expiry.When, pairs ...Pair) (created []bool, err error)
 	HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error)
 	HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error)
 	HDel(key string, fields ...string) (int, error)
+	HDelIfEqual(key, field, value string) (bool, error)
 
 	// Field deadlines.
 	HExpire(key, field string, when expiry.When, cond expiry.Cond) (expiry.Result, error)
@@ -103,6 +110,8 @@ type Commands interface {
 	HMExpire(key string, when expiry.When, cond expiry.Cond, fields ...string) ([]expiry.Result, error)
 	HMTTL(key string, fields ...string) ([]expiry.TTL, error)
 	HMPersist(key string, fields ...string) ([]expiry.Result, error)
+	HSoonest(key string, n int) ([]Field, error)
+	HLatest(key string, n int) ([]Field, error)
 }
 
 // Pair is a key or a field, with its value.
@@ -135,6 +144,13 @@ func (i Item) unpack() (string, expiry.TTL, error) {
 		return "", i.TTL, ErrNotFound
 	}
 	return i.Value, i.TTL, nil
+}
+
+// Field is one answer of a read by deadline.
+type Field struct {
+	Name  string
+	Value string
+	TTL   expiry.TTL // the field's own deadline
 }
 
 // Type is what a key holds.

@@ -108,12 +108,17 @@ var operations = []operation{
 	{"HMExpire", writes, func(c target, a args) reply { return replyOf(c.HMExpire(a.key, a.when, a.cond, a.fields...)) }},
 	{"HMTTL", 0, func(c target, a args) reply { return replyOf(c.HMTTL(a.key, a.fields...)) }},
 	{"HMPersist", writes, func(c target, a args) reply { return replyOf(c.HMPersist(a.key, a.fields...)) }},
+	{"HSoonest", 0, func(c target, a args) reply { return replyOf(c.HSoonest(a.key, a.count)) }},
+	{"HLatest", 0, func(c target, a args) reply { return replyOf(c.HLatest(a.key, a.count)) }},
+	{"HGetAllWithTTL", 0, func(c target, a args) reply { return replyOf(c.HGetAllWithTTL(a.key)) }},
+	{"HSetIfEqual", writes, func(c target, a args) reply { return replyOf(c.HSetIfEqual(a.key, a.field, a.old, a.value, a.when)) }},
+	{"HDelIfEqual", writes, func(c target, a args) reply { return replyOf(c.HDelIfEqual(a.key, a.field, a.old)) }},
 }
 
 func TestOperationsCoverEveryMethod(t *testing.T) {
 	methods := reflect.TypeFor[target]()
 	for i := range methods.NumMethod() {
-		if method := methods.Method(i); method.IsExported() {
+		if method := methods.Method(i); method.IsExported() && method.Name != "Time" { // which touches no data
 			assert.Equal(t, method.Name, operationNamed(method.Name).name)
 		}
 	}

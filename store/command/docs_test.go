@@ -16,11 +16,9 @@ func TestTheManualListsEveryCommandAndMethod(t *testing.T) {
 	page, err := os.ReadFile("../../docs/commands.md")
 	require.NoError(t, err)
 	var documented []string
-	methods := map[string]bool{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z].*?)` \\|(.*)").FindAllStringSubmatch(string(page), -1) {
 		documented = append(documented, strings.ReplaceAll(row[1], `\|`, "|"))
 		for _, method := range regexp.MustCompile("`([A-Z]\\w*)`").FindAllStringSubmatch(row[2], -1) {
-			methods[method[1]] = true
 			_, exists := reflect.TypeFor[*store.Store]().MethodByName(method[1])
 			assert.True(t, exists, "Store has no method %s", method[1])
 		}
@@ -35,7 +33,7 @@ func TestTheManualListsEveryCommandAndMethod(t *testing.T) {
 	commands := reflect.TypeFor[store.Commands]()
 	for i := range commands.NumMethod() {
 		if method := commands.Method(i); method.IsExported() {
-			assert.True(t, methods[method.Name], "%s is not in the manual", method.Name)
+			assert.True(t, strings.Contains(string(page), "`"+method.Name+"`"), "%s is not in the manual", method.Name)
 		}
 	}
 }

@@ -91,6 +91,16 @@ func show(results ...any) string {
 			shown[i] = showEach(r)
 		case []store.Item:
 			shown[i] = showEach(r)
+		case store.Field:
+			shown[i] = r.Name + "=" + r.Value + "@" + show(r.TTL)
+		case []store.Field:
+			shown[i] = showEach(r)
+		case map[string]store.Item:
+			items := map[string]string{}
+			for name, item := range r {
+				items[name] = show(item)
+			}
+			shown[i] = items
 		default:
 			shown[i] = r
 		}

@@ -2,12 +2,22 @@ package remote
 
 import (
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 )
+
+// Time is [store.Store.Time]: TIME, of any one server in a cluster.
+func (s *Store) Time() (time.Time, error) {
+	cmd := redis.NewTimeCmd(s.ctx, "time")
+	if err := s.send(reads, cmd); err != nil {
+		return time.Time{}, err
+	}
+	return time.UnixMilli(cmd.Val().UnixMilli()), nil
+}
 
 // Expire is [store.Store.Expire]: PEXPIREAT.
 func (s *Store) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.Result, error) {

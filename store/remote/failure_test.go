@@ -24,7 +24,8 @@ import (
 
 // resendable is the methods whose first command changes nothing.
 var resendable = strings.Fields(`Get GetWithTTL MGet StrLen IncrExFloat Exists Type Keys Scan RandomKey DBSize TTL
-	HGet HGetWithTTL HMGet HExists HStrLen HLen HGetAll HKeys HVals HScan HRandFields HTTL HMTTL`)
+	HGet HGetWithTTL HMGet HExists HStrLen HLen HGetAll HKeys HVals HScan HRandFields HTTL HMTTL
+	HGetAllWithTTL HSoonest HLatest Time`)
 
 func TestLostReplies(t *testing.T) {
 	t.Parallel()
@@ -82,7 +83,7 @@ func checkIncrementsApplyOnce(s scene, p *proxy) {
 }
 
 func checkOnlyReadsAreResent(s scene, p *proxy) {
-	keyless := map[string]string{"RandomKey": "randomkey", "DBSize": "dbsize", "FlushAll": "flushdb"}
+	keyless := map[string]string{"RandomKey": "randomkey", "DBSize": "dbsize", "FlushAll": "flushdb", "Time": "time"}
 	r := rand.New(rand.NewPCG(1, 0))
 	for _, method := range methods() {
 		marker, ok := keyless[method.Name]

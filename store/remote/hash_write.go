@@ -76,3 +76,19 @@ for _, field in ipairs(ARGV) do
   if fieldDeadline(field) then count = count + call('HDEL', key, field) end
 end
 return {count}`)
+
+// HSetIfEqual is [store.Store.HSetIfEqual]: HGET and HSETEX.
+func (s *Store) HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error) {
+	r, err := s.evalWhen(hsetIfScript, key, when, lastForField, field, old, value)
+	return r.flag(), err
+}
+
+var hsetIfScript = newScript(writes, `
+if not fieldDeadline(ARGV[2]) or call('HGET', key, ARGV[2]) ~= ARGV[3] then return {0} end
+setField(ARGV[2], ARGV[4], resolve(ARGV[1]))
+return {1}`)
+
+// HDelIfEqual is [store.Store.HDelIfEqual]: HGET and HDEL.
+func (s *Store) HDelIfEqual(key, field, value string) (bool, error) {
+	return s.HSetIfEqual(key, field, value, "", expiry.After(0))
+}

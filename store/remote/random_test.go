@@ -129,7 +129,7 @@ func TestRandomCallsAnswerAsTheEmbeddedStoreDoes(t *testing.T) {
 	t.Parallel()
 	words := []string{"", "*", "1", "-2.5", "9223372036854775807"}
 	all := slices.DeleteFunc(methods(), func(m reflect.Method) bool {
-		return m.Name == "RandomKey" || m.Name == "HRandFields"
+		return m.Name == "RandomKey" || m.Name == "HRandFields" || m.Name == "Time"
 	})
 	for seed, program := range programs {
 		t.Run(program, func(t *testing.T) {

@@ -18,7 +18,7 @@ type (
 	seam   = batch.Seam
 )
 
-// Store is [store.Commands] on Redis or Valkey. It is safe for concurrent use.
+// Store is a [store.Backend] on Redis or Valkey. It is safe for concurrent use.
 type Store struct {
 	marker //nolint:unused // as above
 	seam
@@ -26,7 +26,7 @@ type Store struct {
 	ctx    context.Context
 }
 
-var _ store.Commands = (*Store)(nil)
+var _ store.Backend = (*Store)(nil)
 
 // The kinds of client, as interfaces so that a type that embeds one counts.
 type (
@@ -56,6 +56,9 @@ func New(client redis.UniversalClient) (*Store, error) {
 // enough to call per request. go-redis applies the deadline of ctx to a reply
 // that it is waiting for only if the client has ContextTimeoutEnabled.
 func (s *Store) WithContext(ctx context.Context) *Store { return bind(ctx, s.client) }
+
+// Bind is [Store.WithContext] as a [store.Backend] has it.
+func (s *Store) Bind(ctx context.Context) store.Backend { return s.WithContext(ctx) }
 
 func bind(ctx context.Context, client redis.UniversalClient) *Store {
 	s := &Store{client: client, ctx: ctx}

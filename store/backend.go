@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Backend is what a service needs to run embedded or on Redis: the data
+// operations, transactions, loading and a context. [*Store] is one, and so are
+// the stores of packages durable and remote. Like [Commands], it is sealed.
+type Backend interface {
+	Commands
+
+	// Atomically runs fn as a serializable transaction over the given keys. The
+	// calls of tx share one instant and see each other's writes, and any other
+	// key gives [ErrUndeclaredKey]. If fn returns an error or panics, nothing is
+	// written; the error is returned, and the panic goes on.
+	//
+	// On a server, fn runs again whenever another client changes what it has
+	// read, and only its last run counts. So it should call only tx, and set its
+	// results afresh each time. After too many runs the error is [ErrConflict].
+	// In a cluster the keys must share a hash tag.
+	Atomically(keys []string, fn func(tx Commands) error) error
+
+	// GetOrLoad is Get, but on a miss it stores and returns what load fetches.
+	GetOrLoad(ctx context.Context, key string, load Loader) (string, error)
+	// HGetOrLoad is GetOrLoad for a field.
+	HGetOrLoad(ctx context.Context, key, field string, load Loader) (string, error)
+
+	// Bind returns the same backend, whose calls stop waiting for a server when
+	// ctx ends. It is cheap enough to call per request. An embedded store has no
+	// server to wait for, so its calls go ahead even after ctx has ended.
+	Bind(ctx context.Context) Backend
+}
+
+var _ Backend = (*Store)(nil)
+
+// ErrConflict reports a transaction that gave up, having written nothing,
+// because other clients kept changing what it read. An embedded store never
+// gives it.
+var ErrConflict = errors.New("transaction met too many conflicts")
+
+// Atomically is [Store.Update] as a [Backend] has it. Here fn runs once.
+func (s *Store) Atomically(keys []string, fn func(tx Commands) error) error {
+	if fn == nil {
+		return s.Update(keys, nil) // which refuses it
+	}
+	return s.Update(keys, func(tx *Tx) error { return fn(tx) })
+}
+
+// Bind returns s: a context bounds the wait for a server, and there is none.
+func (s *Store) Bind(context.Context) Backend { return s }
+
+// Time returns the time by which deadlines are judged, in whole milliseconds:
+// that of [Options.Clock] here, and the server's in package remote. In a
+// transaction it is the transaction's one instant.
+//
+// Redis: TIME.
+func (o *ops) Time() (now time.Time, err error) {
+	err = o.across(nil, false, func(tx *Tx) error {
+		now = tx.Now()
+		return nil
+	})
+	return now, err
+}
