@@ -9,25 +9,40 @@ import (
 	"github.com/wilt/wilt/store"
 )
 
+// sectionOrder is Redis's. A host's other sections follow.
+var sectionOrder = []string{"Server", "Clients", "Memory", "Persistence", "Stats", "Replication", "CPU", "Cluster", "Keyspace"}
+
 func (s *Session[C]) info(args []string) Reply {
-	var names []string
-	lines := map[string]string{}
-	for _, section := range slices.Concat(s.table.sections, statsSections(s.table.store.Stats())) {
+	names := slices.Clone(sectionOrder)
+	fields := map[string][]store.Pair{}
+	for _, section := range slices.Concat(storeSections(s.table.store), s.table.sections) {
 		if !asksFor(args[1:], section.Name) {
 			continue
 		}
 		if !slices.Contains(names, section.Name) {
 			names = append(names, section.Name)
 		}
-		for _, field := range section.Fields() {
-			lines[section.Name] += oneLine(field.Name+":"+field.Value) + "\r\n"
+		fields[section.Name] = overlay(fields[section.Name], section.Fields())
+	}
+	var blocks []string
+	for _, name := range names {
+		if pairs, asked := fields[name]; asked {
+			block := "# " + name + "\r\n"
+			for _, field := range pairs {
+				block += oneLine(field.Name+":"+field.Value) + "\r\n"
+			}
+			blocks = append(blocks, block)
 		}
 	}
-	blocks := make([]string, len(names))
-	for i, name := range names {
-		blocks[i] = "# " + name + "\r\n" + lines[name]
-	}
 	return Reply{Kind: KindVerbatim, Text: strings.Join(blocks, "\r\n")}
+}
+
+// overlay returns the fields of both lists, but none of under that over has too.
+func overlay(under, over []store.Pair) []store.Pair {
+	replaced := func(field store.Pair) bool {
+		return slices.ContainsFunc(over, func(other store.Pair) bool { return other.Name == field.Name })
+	}
+	return append(slices.DeleteFunc(under, replaced), over...)
 }
 
 func asksFor(asked []string, section string) bool {
@@ -37,14 +52,15 @@ func asksFor(asked []string, section string) bool {
 	})
 }
 
-// statsSections uses Redis's name for a figure wherever it has one.
-func statsSections(stats store.Stats) []Section {
+// storeSections gives a figure Redis's name only where it has Redis's meaning.
+func storeSections(s *store.Store) []Section {
 	section := func(name string, fields ...store.Pair) Section {
 		return Section{name, func() []store.Pair { return fields }}
 	}
 	figure := func(name string, n int64) store.Pair {
 		return store.Pair{Name: name, Value: strconv.FormatInt(n, 10)}
 	}
+	stats := s.Stats()
 	var databases []store.Pair
 	if stats.Keys > 0 {
 		databases = []store.Pair{{Name: "db0", Value: fmt.Sprintf("keys=%d,fields=%d", stats.Keys, stats.Fields)}}
@@ -52,12 +68,15 @@ func statsSections(stats store.Stats) []Section {
 	return []Section{
 		section("Memory",
 			figure("used_memory", stats.Bytes),
-			figure("maxmemory", stats.MaxBytes)),
+			store.Pair{Name: "used_memory_human", Value: humanBytes(stats.Bytes)},
+			figure("used_memory_dataset", stats.Bytes),
+			figure("maxmemory", stats.MaxBytes),
+			store.Pair{Name: "maxmemory_human", Value: humanBytes(stats.MaxBytes)}),
 		section("Stats",
-			figure("keys", stats.Keys),
-			figure("fields", stats.Fields),
 			figure("keyspace_hits", stats.Hits),
 			figure("keyspace_misses", stats.Misses),
+			figure("keys", stats.Keys),
+			figure("fields", stats.Fields),
 			figure("expired_lazily", stats.ExpiredLazily),
 			figure("expired_by_sweeper", stats.ExpiredBySweeper),
 			figure("sweep_lag_ms", stats.SweepLag.Milliseconds()),
@@ -66,4 +85,16 @@ func statsSections(stats store.Stats) []Section {
 			figure("handler_panics", stats.HandlerPanics)),
 		section("Keyspace", databases...),
 	}
+}
+
+// humanBytes writes a size as in "512B" or "1.50M".
+func humanBytes(n int64) string {
+	if n < 1<<10 {
+		return fmt.Sprintf("%dB", n)
+	}
+	size, units := float64(n)/(1<<10), "KMGTPE"
+	for size >= 1<<10 {
+		size, units = size/(1<<10), units[1:]
+	}
+	return fmt.Sprintf("%.2f%c", size, units[0])
 }

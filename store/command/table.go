@@ -46,7 +46,7 @@ type Row[C any] struct {
 }
 
 // Section is a part of INFO's answer that a host adds. Its fields join those
-// of a section of the same name, if there is one.
+// of an earlier section of the same name, and replace any that they repeat.
 type Section struct {
 	Name   string // as in "Clients"
 	Fields func() []store.Pair

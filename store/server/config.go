@@ -19,7 +19,7 @@ var configFamily = family{
 
 func (s *Server) settings() []store.Pair {
 	return []store.Pair{
-		{Name: "appendonly", Value: "no"},
+		word("appendonly", s.appendOnly()),
 		figure("databases", 1),
 		figure("maxclients", s.opts.MaxConns),
 		figure("maxmemory", s.store.Stats().MaxBytes),
@@ -28,6 +28,16 @@ func (s *Server) settings() []store.Pair {
 		{Name: "save", Value: ""},
 		figure("timeout", 0),
 	}
+}
+
+// appendOnly agrees with INFO, in which a program that keeps a log says so.
+func (s *Server) appendOnly() string {
+	for _, section := range s.opts.Sections {
+		if section.Name == "Persistence" && slices.Contains(section.Fields(), figure("aof_enabled", 1)) {
+			return "yes"
+		}
+	}
+	return "no"
 }
 
 func (c *conn) configGet(args []string) command.Reply {

@@ -29,6 +29,7 @@ type conn struct {
 	session *command.Session[*conn]
 	outbox  *outbox
 	mailbox mailbox
+	traffic traffic
 
 	interrupt sync.Once              // ends the reading of commands
 	cut       atomic.Bool            // the client has been cut off
@@ -49,7 +50,7 @@ type conn struct {
 func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{server: s, socket: socket, id: id}
 	c.session = s.table.NewSession(c)
-	c.outbox = newOutbox(socket, s.opts.WriteTimeout, c.writeFailed)
+	c.outbox = newOutbox(socket, s.opts.WriteTimeout, &c.traffic.bytesOut, c.writeFailed)
 	c.encoder.Writer = resp.NewWriter(c.outbox)
 	c.setAuthenticated(s.opts.Password == "")
 	return c
@@ -72,6 +73,7 @@ func (c *conn) serve() {
 			return
 		}
 		c.run(args)
+		c.traffic.commands.Add(1)
 	}
 }
 
@@ -81,7 +83,9 @@ func (c *conn) Read(p []byte) (int, error) {
 	if err := c.flush(); err != nil {
 		return 0, err
 	}
-	return c.socket.Read(p)
+	n, err := c.socket.Read(p)
+	c.traffic.bytesIn.Add(int64(n))
+	return n, err
 }
 
 func (c *conn) flush() error {

@@ -1,13 +1,9 @@
 package server
 
 import (
-	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
 )
 
@@ -80,12 +76,18 @@ func specInfo(spec command.Spec) command.Reply {
 	switch {
 	case spec.Write:
 		flags.Items = []command.Reply{command.Status("write")}
-	case spec.FirstKey > 0:
+	case onlyReads(spec):
 		flags.Items = []command.Reply{command.Status("readonly")}
 	}
 	return command.Array(specName(spec), command.Integer(int64(spec.Arity)), flags,
 		command.Integer(int64(spec.FirstKey)), command.Integer(int64(spec.LastKey)), command.Integer(int64(spec.KeyStep)),
 		none, none, none, none) // ACL categories, tips, key specifications, subcommands
+}
+
+// onlyReads reports whether a command that does not write reads data, which is
+// what makes a client send it to a replica.
+func onlyReads(spec command.Spec) bool {
+	return spec.Group == "generic" || spec.FirstKey > 0 && spec.Group != "transactions"
 }
 
 // specDocs gives each word of the syntax as an argument, which is enough for
@@ -105,33 +107,4 @@ func specDocs(spec command.Spec) command.Reply {
 		docs.Items = append(docs.Items, command.Bulk("arguments"), command.Array(arguments...))
 	}
 	return docs
-}
-
-func (s *Server) infoSections() []command.Section {
-	return []command.Section{
-		{Name: "Server", Fields: func() []store.Pair {
-			return []store.Pair{
-				{Name: "redis_version", Value: redisVersion},
-				{Name: "redis_mode", Value: "standalone"},
-				{Name: "server_name", Value: serverName},
-				figure("process_id", os.Getpid()),
-				figure("uptime_in_seconds", int64(time.Since(s.started).Seconds())),
-			}
-		}},
-		{Name: "Clients", Fields: func() []store.Pair {
-			connected, _ := s.clients()
-			return []store.Pair{figure("connected_clients", connected), figure("maxclients", s.opts.MaxConns)}
-		}},
-		{Name: "Stats", Fields: func() []store.Pair {
-			_, total := s.clients()
-			return []store.Pair{figure("total_connections_received", total)}
-		}},
-		{Name: "Replication", Fields: func() []store.Pair {
-			return []store.Pair{{Name: "role", Value: "master"}}
-		}},
-	}
-}
-
-func figure[N int | int64](name string, n N) store.Pair {
-	return store.Pair{Name: name, Value: strconv.FormatInt(int64(n), 10)}
 }

@@ -165,7 +165,6 @@ func (f *fixture) onPipes() (connect func() *wire) {
 }
 
 type pipeListener struct {
-	net.Listener
 	conns   chan net.Conn
 	closed  chan struct{}
 	closing sync.Once
@@ -179,6 +178,8 @@ func (l *pipeListener) Accept() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 }
+
+func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{} }
 
 func (l *pipeListener) Close() error {
 	l.closing.Do(func() { close(l.closed) })

@@ -43,6 +43,13 @@ func (h *hub) remove(m matching, topic string, c *conn) {
 	}
 }
 
+// count returns how many topics have a listener.
+func (h *hub) count(m matching) int {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.listeners[m])
+}
+
 // publish returns how many subscriptions got the message.
 func (h *hub) publish(channel, payload string) (receivers int) {
 	h.mu.RLock()

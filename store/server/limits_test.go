@@ -24,6 +24,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		{MaxBacklogBytes: -1}, {WriteTimeout: -1},
 		{Password: strings.Repeat("x", 16<<10+1)},
 		{NotifyKeyspaceEvents: "KEA"},
+		{Sections: []command.Section{{Name: "NoFields"}}},
 		{Rows: []command.Row[struct{}]{{Spec: command.Spec{Name: "NORUN", Arity: 1}}}},
 	} {
 		_, err := server.New(s, opts)

@@ -23,6 +23,9 @@ type Options struct {
 	// Rows are further commands, which may run for several clients at once. One
 	// with the name of another replaces it.
 	Rows []command.Row[struct{}]
+	// Sections are further parts of INFO. A field with the name of another in
+	// its section replaces it.
+	Sections []command.Section
 	// Logger hears of panics, dropped clients and failures to accept. Nil
 	// stands for slog.Default().
 	Logger *slog.Logger

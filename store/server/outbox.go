@@ -3,6 +3,7 @@ package server
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,7 @@ const chunkBytes = 16 << 10
 type outbox struct {
 	socket  net.Conn
 	timeout time.Duration
+	written *atomic.Int64
 	failed  func(error)
 	// tryWrite writes as much as the socket takes at once. It spares the usual
 	// reply a copy and a change of goroutine, and is nil where there is no way.
@@ -29,8 +31,8 @@ type outbox struct {
 	abandoned bool
 }
 
-func newOutbox(socket net.Conn, timeout time.Duration, failed func(error)) *outbox {
-	o := &outbox{socket: socket, timeout: timeout, failed: failed, tryWrite: nonblockingWriter(socket)}
+func newOutbox(socket net.Conn, timeout time.Duration, written *atomic.Int64, failed func(error)) *outbox {
+	o := &outbox{socket: socket, timeout: timeout, written: written, failed: failed, tryWrite: nonblockingWriter(socket)}
 	o.changed.L = &o.mu
 	return o
 }
@@ -43,6 +45,7 @@ func (o *outbox) setLimit(limit int) {
 
 // Write must not be called by two goroutines at once.
 func (o *outbox) Write(p []byte) (n int, err error) {
+	o.written.Add(int64(len(p)))
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.unsent == 0 && o.tryWrite != nil && !o.abandoned {

@@ -33,12 +33,13 @@ type Server struct {
 
 	running sync.WaitGroup // calls of Serve, and connections
 
-	mu        sync.Mutex
-	stopped   bool
-	listeners map[*net.Listener]struct{}
-	conns     map[*conn]struct{}
-	refusing  int // how many of conns are past MaxConns
-	lastID    int64
+	mu                 sync.Mutex
+	stopped            bool
+	listeners          map[*net.Listener]struct{}
+	conns              map[*conn]struct{}
+	refusing           int // how many of conns are past MaxConns
+	accepted, rejected int64
+	departed           traffic // of the connections that have ended
 }
 
 // New returns a server for s, which the program can go on using directly. It
@@ -185,6 +186,11 @@ func (s *Server) admit(socket net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	refused := len(s.conns)-s.refusing >= s.opts.MaxConns
+	if refused {
+		s.rejected++
+	} else {
+		s.accepted++
+	}
 	if s.stopped || refused && s.refusing >= maxRefusing {
 		_ = socket.Close()
 		return
@@ -192,8 +198,7 @@ func (s *Server) admit(socket net.Conn) {
 	if refused {
 		s.refusing++
 	}
-	s.lastID++
-	c := newConn(s, socket, s.lastID)
+	c := newConn(s, socket, s.accepted+s.rejected)
 	s.conns[c] = struct{}{}
 	s.running.Go(func() {
 		defer s.forget(c, refused)
@@ -210,14 +215,8 @@ func (s *Server) forget(c *conn, refused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, c)
+	s.departed.add(&c.traffic)
 	if refused {
 		s.refusing--
 	}
-}
-
-// clients returns how many are connected, and how many ever have.
-func (s *Server) clients() (connected, total int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return int64(len(s.conns) - s.refusing), s.lastID
 }

@@ -64,7 +64,13 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 		}
 		return c.restrict(name, args)
 	}
-	return command.NewTable(s.store, command.Host[*conn]{Rows: rows, Sections: s.infoSections(), Intercept: intercept}), nil
+	for _, section := range s.opts.Sections {
+		if section.Fields == nil {
+			return nil, fmt.Errorf("%w: section %q needs Fields", store.ErrInvalidArgument, section.Name)
+		}
+	}
+	sections := append(s.infoSections(), s.opts.Sections...)
+	return command.NewTable(s.store, command.Host[*conn]{Rows: rows, Sections: sections, Intercept: intercept}), nil
 }
 
 // restrict answers in place of the commands that the client's state rules out.
