@@ -27,7 +27,7 @@ func (s *Session[C]) Do(args []string) Reply {
 	}
 	e := s.table.find(args[0])
 	if e == nil {
-		return s.refuse(nil, unknownCommand(args[0], args[1:]))
+		return s.refuse(nil, notInTable(args))
 	}
 	if !e.accepts(args) {
 		return s.refuse(e, WrongArity(e.Name))
@@ -44,7 +44,10 @@ func (s *Session[C]) Do(args []string) Reply {
 	case s.multi != nil && e.inMulti != Immediate:
 		return s.enqueue(e, args)
 	case e.onData != nil:
-		return e.runOn(s.table.store, args)
+		reply, _ := e.runOn(s.table.store, args)
+		return reply
+	case e.onScript != nil:
+		return s.evaluate(e, args)
 	default:
 		return e.onClient(s, args)
 	}
@@ -60,12 +63,14 @@ func (s *Session[C]) Reset() {
 	s.watched.clear()
 }
 
-func (e *entry[C]) runOn(db database, args []string) Reply {
+// runOn is the way of every data command: alone, in MULTI or in a script. The
+// reply already words the error, which is for a transaction to judge.
+func (e *entry[C]) runOn(db database, args []string) (Reply, error) {
 	reply, err := e.onData(db, args)
 	if err != nil {
-		return failure(e.Name, err)
+		reply = failure(e.Name, err)
 	}
-	return reply
+	return reply, err
 }
 
 var (

@@ -63,6 +63,13 @@ type Host[C any] struct {
 	// it is run or queued, and may answer in its place. The name is Spec.Name.
 	// An error answered between MULTI and EXEC dooms the transaction.
 	Intercept func(client C, name string, args []string) (reply Reply, answered bool)
+	// Scripts, if not nil, adds EVAL and its kin.
+	Scripts Interpreter
+	// Foretell, if not nil, says which of Rows a script may call, and answers the
+	// script in the command's place. It runs under the store's locks and must
+	// change nothing. Unless it answers an error, the command itself runs once the
+	// script is committed.
+	Foretell func(client C, name string, args []string) (reply Reply, allowed bool)
 }
 
 // Table is the commands of one store and one host. It is safe for concurrent
@@ -72,6 +79,8 @@ type Table[C any] struct {
 	entries   map[string]*entry[C]
 	sections  []Section
 	intercept func(C, string, []string) (Reply, bool)
+	foretell  func(C, string, []string) (Reply, bool)
+	scripts   *scriptCache // nil without an interpreter
 }
 
 // entry is a command of any origin. Exactly one of its functions is set.
@@ -80,6 +89,7 @@ type entry[C any] struct {
 	inMulti  InMulti
 	wholeDB  bool
 	onData   handler
+	onScript scriptHandler
 	onClient func(s *Session[C], args []string) Reply
 }
 
@@ -90,6 +100,7 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 		entries:   map[string]*entry[C]{},
 		sections:  slices.Clone(host.Sections),
 		intercept: host.Intercept,
+		foretell:  host.Foretell,
 	}
 	for _, group := range dataGroups {
 		for _, row := range group.rows {
@@ -99,6 +110,7 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 	for _, e := range sessionEntries[C]() {
 		t.entries[e.Name] = e
 	}
+	t.addScripts(host.Scripts)
 	for _, row := range host.Rows {
 		row.Name = strings.ToUpper(row.Name)
 		run := func(s *Session[C], args []string) Reply { return row.Run(s.client, args) }

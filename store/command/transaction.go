@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -48,7 +49,8 @@ type transaction[C any] struct {
 
 type queued[C any] struct {
 	*entry[C]
-	args []string
+	args       []string
+	evaluation *evaluation // of a scripting command, once EXEC has come to it
 }
 
 func (s *Session[C]) begin([]string) Reply {
@@ -72,7 +74,7 @@ func (s *Session[C]) discard([]string) Reply {
 func (s *Session[C]) refuse(e *entry[C], reason Reply) Reply {
 	if e != nil && e.Name == "EXEC" {
 		s.Reset()
-		return Errorf("EXECABORT Transaction discarded because of: %s", strings.TrimPrefix(reason.Text, "ERR "))
+		return discarded(reason)
 	}
 	if s.multi != nil {
 		*s.multi = transaction[C]{doomed: true}
@@ -80,16 +82,25 @@ func (s *Session[C]) refuse(e *entry[C], reason Reply) Reply {
 	return reason
 }
 
+func discarded(reason Reply) Reply {
+	return Errorf("EXECABORT Transaction discarded because of: %s", strings.TrimPrefix(reason.Text, "ERR "))
+}
+
 func (s *Session[C]) enqueue(e *entry[C], args []string) Reply {
 	if e.inMulti == Refused {
 		return s.refuse(e, Errorf("ERR Command not allowed inside a transaction"))
+	}
+	if e.onScript != nil && e.Name == "SCRIPT" {
+		if _, err := findScriptSubcommand(args); err != nil {
+			return s.refuse(e, failure(e.Name, err))
+		}
 	}
 	if m := s.multi; !m.doomed {
 		m.bytes += footprint(args)
 		if len(m.queue) == MaxQueued || m.bytes > MaxQueuedBytes {
 			return s.refuse(e, Errorf("ERR transaction is too large: the limits are %d commands and %d bytes", MaxQueued, MaxQueuedBytes))
 		}
-		m.queue = append(m.queue, queued[C]{e, slices.Clone(args)})
+		m.queue = append(m.queue, queued[C]{entry: e, args: slices.Clone(args)})
 	}
 	return Status("QUEUED")
 }
@@ -108,48 +119,89 @@ func (s *Session[C]) exec([]string) Reply {
 	}
 	replies, err := s.runDataCommands(m)
 	s.Reset()
-	if err != nil {
-		return failure("EXEC", err)
-	}
-	if replies == nil {
-		return Reply{Kind: KindNullArray}
-	}
 	for i, q := range m.queue {
-		if q.onClient != nil {
+		switch {
+		case q.evaluation != nil:
+			q.evaluation.finish(err == nil)
+		case q.onClient != nil && err == nil:
 			replies[i] = q.onClient(s, q.args)
 		}
 	}
-	return Array(replies...)
+	var cause undone
+	switch {
+	case err == nil:
+		return Array(replies...)
+	case errors.Is(err, errWatchedChanged):
+		return Reply{Kind: KindNullArray}
+	case errors.As(err, &cause):
+		return discarded(cause.reason)
+	default:
+		return failure("EXEC", err)
+	}
 }
 
-// runDataCommands runs them in one store transaction, and leaves gaps for the
-// other commands' replies. It returns nil if a watched key has changed.
-func (s *Session[C]) runDataCommands(m *transaction[C]) (replies []Reply, err error) {
+var errWatchedChanged = errors.New("a watched key has changed")
+
+// undone takes a transaction back, for a reason that its client is told.
+type undone struct{ reason Reply }
+
+func (u undone) Error() string { return u.reason.Text }
+
+// runDataCommands runs them and the scripts in one store transaction, and leaves
+// gaps for the other commands' replies.
+func (s *Session[C]) runDataCommands(m *transaction[C]) ([]Reply, error) {
 	if m.doomed || s.watched.overflowed {
 		return nil, errExecAbort
 	}
-	run := func(tx *store.Tx) error {
-		if changed, err := s.watched.changed(tx); changed || err != nil {
+	keys, wholeDB := s.watched.keys(), false
+	watching := len(keys) > 0
+	for _, q := range m.queue {
+		switch {
+		case q.onData != nil:
+			keys, wholeDB = q.appendKeys(keys, q.args), wholeDB || q.wholeDB
+		case q.onScript != nil && q.Name != "SCRIPT":
+			declared, _, _ := scriptOperands(q.args) // its error comes in its turn
+			// A second run could take the undone writes of the first for a change.
+			keys, wholeDB = append(keys, declared...), wholeDB || watching
+		}
+	}
+	replies := make([]Reply, len(m.queue))
+	return replies, s.transact(keys, wholeDB, func(tx *store.Tx) error {
+		changed, err := s.watched.changed(tx)
+		if changed {
+			return errWatchedChanged
+		}
+		for i := 0; i < len(m.queue) && err == nil; i++ {
+			replies[i], err = s.runQueued(tx, &m.queue[i])
+		}
+		return err
+	})
+}
+
+// runQueued returns an error only if the whole transaction must be undone.
+func (s *Session[C]) runQueued(tx *store.Tx, q *queued[C]) (reply Reply, err error) {
+	switch {
+	case q.onData != nil:
+		if reply, err = q.runOn(tx, q.args); errors.Is(err, store.ErrFull) {
+			return reply, undone{reply}
+		}
+	case q.onScript != nil:
+		if q.evaluation == nil { // or else this is the second run
+			q.evaluation = s.prepareScript(q.entry, q.args)
+		}
+		err = s.runScript(tx, q.evaluation)
+		return q.evaluation.reply, err
+	}
+	return reply, nil
+}
+
+// transact runs fn as a transaction on keys. If that proves too few, because a
+// script names another, it is undone and runs again with every key.
+func (s *Session[C]) transact(keys []string, wholeDB bool, fn func(*store.Tx) error) error {
+	if !wholeDB {
+		if err := s.table.store.Update(keys, fn); !errors.Is(err, store.ErrUndeclaredKey) {
 			return err
 		}
-		replies = make([]Reply, len(m.queue))
-		for i, q := range m.queue {
-			if q.onData != nil {
-				replies[i] = q.runOn(tx, q.args)
-			}
-		}
-		return nil
 	}
-	if slices.ContainsFunc(m.queue, func(q queued[C]) bool { return q.wholeDB }) {
-		err = s.table.store.UpdateAll(run)
-		return replies, err
-	}
-	keys := s.watched.keys()
-	for _, q := range m.queue {
-		if q.onData != nil {
-			keys = q.appendKeys(keys, q.args)
-		}
-	}
-	err = s.table.store.Update(keys, run)
-	return replies, err
+	return s.table.store.UpdateAll(fn)
 }
