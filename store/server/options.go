@@ -26,6 +26,9 @@ type Options struct {
 	// Sections are further parts of INFO. A field with the name of another in
 	// its section replaces it.
 	Sections []command.Section
+	// Scripts, if not nil, adds EVAL and its kin. Package
+	// [github.com/wilt/wilt/store/lua] has the interpreter.
+	Scripts command.Interpreter
 	// Logger hears of panics, dropped clients and failures to accept. Nil
 	// stands for slog.Default().
 	Logger *slog.Logger

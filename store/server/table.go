@@ -70,7 +70,8 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 		}
 	}
 	sections := append(s.infoSections(), s.opts.Sections...)
-	return command.NewTable(s.store, command.Host[*conn]{Rows: rows, Sections: sections, Intercept: intercept}), nil
+	return command.NewTable(s.store, command.Host[*conn]{Rows: rows, Sections: sections, Intercept: intercept,
+		Scripts: s.opts.Scripts, Foretell: (*conn).foretell}), nil
 }
 
 // restrict answers in place of the commands that the client's state rules out.
