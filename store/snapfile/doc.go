@@ -13,6 +13,9 @@
 // to save with. While a File is open, no other can be opened on the same path,
 // in this process or another.
 //
+// A crash loses all since the last save, deletions too: what was deleted comes
+// back. Where that matters, use package durable.
+//
 // Two more names are used beside PATH. PATH.lock is empty and stays; the lock
 // on it ends with its process. PATH.wilt-tmp exists during a save, and Open
 // removes one that a crash has left.

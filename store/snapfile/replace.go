@@ -7,8 +7,18 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
+	"time"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/wilt/wilt/store/internal/snapshot"
+)
+
+// These are variables so that tests can watch them, and make them fail.
+var (
+	fsync  = (*os.File).Sync
+	rename = atomic.ReplaceFile
 )
 
 // resolve returns the real name of a regular file, which need not exist yet.
@@ -55,7 +65,7 @@ func replace(path string, write func(io.Writer) error) error {
 	}
 	err = errors.Join(fill(temp, path, write), temp.Close())
 	if err == nil {
-		err = atomic.ReplaceFile(temp.Name(), path)
+		err = rename(temp.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
@@ -63,14 +73,44 @@ func replace(path string, write func(io.Writer) error) error {
 	return syncDir(filepath.Dir(path))
 }
 
-// rehearseReplace checks that the directory takes new files, and clears away
-// what an interrupted replace has left.
+// rehearseReplace checks that replace can work, and clears away what an
+// interrupted one has left. Only a rename shows that a file is no mount point,
+// nor another user's in a sticky directory, so it replaces one with itself.
 func rehearseReplace(path string) error {
-	temp, err := createTemp(path)
+	old, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		temp, err := createTemp(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(temp.Close(), os.Remove(temp.Name()))
+	} else if err != nil {
+		return err
+	}
+	switch err := replace(path, func(w io.Writer) error { return copySnapshot(w, path) }); {
+	case errors.Is(err, syscall.ENOSPC):
+		return nil // There may be room by the time of a save, or less to save.
+	case err != nil:
+		return err
+	}
+	return os.Chtimes(path, time.Time{}, old.ModTime()) // which still tells the data's age
+}
+
+// copySnapshot fails for anything but a whole snapshot, which is then left alone.
+func copySnapshot(w io.Writer, path string) error {
+	// A rename would ignore the file's write permission, so it is asked for here.
+	src, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
-	return errors.Join(temp.Close(), os.Remove(temp.Name()))
+	defer src.Close()
+	for in := snapshot.NewReader(io.TeeReader(src, w)); err == nil; {
+		_, err = in.Next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // createTemp uses a fixed name, which the lock makes safe, so that crashes
@@ -92,7 +132,7 @@ func fill(temp *os.File, path string, write func(io.Writer) error) error {
 	if err := write(temp); err != nil {
 		return err
 	}
-	return temp.Sync()
+	return fsync(temp)
 }
 
 // syncDir makes a rename in dir survive a power cut.
@@ -104,5 +144,5 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.Sync(), d.Close())
+	return errors.Join(fsync(d), d.Close())
 }

@@ -29,8 +29,11 @@ type File struct {
 //
 // Open fails with [ErrLocked] if the path is in use, and with the errors of
 // [store.Store.Restore] if the file is not a whole snapshot, as an empty file
-// is not. It also fails if the file or its directory is read-only, rather than
-// let a later Save lose data. After an error, s and the file are unchanged.
+// is not. It also fails if it cannot replace the file, rather than let a later
+// Save lose data; it finds out by replacing the file with a copy of itself. After
+// an error, s and the file's contents are unchanged.
+//
+// Subscribe before Open, to hear of what has expired since the file was saved.
 func Open(path string, s *store.Store) (*File, error) {
 	f, err := open(path, s)
 	if err != nil {
@@ -64,8 +67,7 @@ func (f *File) load() error {
 	if err := rehearseReplace(f.path); err != nil {
 		return err
 	}
-	// A rename would ignore the file's write permission, so it is asked for here.
-	src, err := os.OpenFile(f.path, os.O_RDWR, 0)
+	src, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

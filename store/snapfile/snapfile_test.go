@@ -2,6 +2,7 @@ package snapfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -10,7 +11,9 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -178,6 +181,67 @@ func TestFailedSaveKeepsThePreviousSnapshot(t *testing.T) {
 	})
 	assert.ErrorIs(t, err, diskFull)
 	assert.Equal(t, []string{"db", "db.lock"}, listing(t))
+	assert.Equal(t, "old", saved(t, "db"))
+}
+
+// swap gives a variable another value until the test ends.
+func swap[T any](t *testing.T, variable *T, value T) {
+	old := *variable
+	*variable = value
+	t.Cleanup(func() { *variable = old })
+}
+
+func TestSaveSyncsTheFileThenRenamesThenSyncsTheDirectory(t *testing.T) {
+	needUnix(t)
+	t.Chdir(t.TempDir())
+	f, _ := mustOpen(t, "db")
+	var steps []string
+	swap(t, &fsync, func(f *os.File) error {
+		info, err := f.Stat()
+		if info.IsDir() {
+			steps = append(steps, "sync the directory")
+		} else {
+			steps = append(steps, fmt.Sprintf("sync %d bytes", info.Size()))
+		}
+		return err
+	})
+	swap(t, &rename, func(from, to string) error {
+		steps = append(steps, "rename")
+		return os.Rename(from, to)
+	})
+	require.NoError(t, f.Save())
+	assert.Equal(t, []string{"sync 24 bytes", "rename", "sync the directory"}, steps)
+
+	swap(t, &fsync, func(*os.File) error { return syscall.EIO })
+	assert.ErrorIs(t, f.Save(), syscall.EIO)
+	assert.Len(t, steps, 3, "what was not synced must not be renamed")
+}
+
+func TestOpenRefusesAFileThatCannotBeReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "db", "old")
+	// The answers for a mount point, and for another user's file in a sticky directory.
+	for _, refusal := range []error{syscall.EBUSY, syscall.EPERM} {
+		swap(t, &rename, func(_, _ string) error { return refusal })
+		s := newStore(t)
+		_, err := Open("db", s)
+		require.ErrorIs(t, err, refusal)
+		assert.Zero(t, s.Stats().Keys)
+		assert.Equal(t, []string{"db", "db.lock"}, listing(t))
+	}
+}
+
+func TestOpenNeedsNoRoomAndKeepsTheFilesAge(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "db", "old")
+	then := time.Unix(1e9, 0)
+	require.NoError(t, os.Chtimes("db", then, then))
+	assert.Equal(t, "old", saved(t, "db"))
+	info, err := os.Stat("db")
+	require.NoError(t, err)
+	assert.Equal(t, then, info.ModTime())
+
+	swap(t, &fsync, func(*os.File) error { return syscall.ENOSPC })
 	assert.Equal(t, "old", saved(t, "db"))
 }
 
