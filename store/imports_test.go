@@ -27,8 +27,9 @@ var layers = [][]string{
 	{"store"},
 	{"store/internal/batch"},
 	{"store/command", "store/remote", "store/snapfile", "store/transfer"},
+	{"store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},
-	{"store/server/servertest", "cmd/wilt"},
+	{"store/server/servertest", "store/internal/backendtest", "cmd/wilt"},
 }
 
 func goList(t *testing.T, args ...string) []string {
