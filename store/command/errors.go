@@ -65,6 +65,9 @@ func failure(name string, err error) Reply {
 const maxQuoted = 128
 
 func unknownCommand(name string, args []string) Reply {
+	if reason := whyAbsent(name); reason != "" {
+		return Errorf("ERR unknown command '%s': %s", name, reason)
+	}
 	if len(args) == 0 {
 		return Errorf("ERR unknown command '%s'", excerpt(name, maxQuoted))
 	}

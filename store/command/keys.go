@@ -43,7 +43,7 @@ func copyKey(db database, args []string) (Reply, error) {
 			if index, err := parseIntWithin(rest[0], math.MinInt32, math.MaxInt32); err != nil {
 				return Reply{}, err
 			} else if index != 0 {
-				return Reply{}, refusal("ERR DB index is out of range")
+				return Reply{}, errOtherDatabase
 			}
 		default:
 			return Reply{}, errSyntax

@@ -20,12 +20,16 @@ type handler func(db database, args []string) (Reply, error)
 
 // atomically makes several calls on one key a single step. Inside EXEC they
 // already are, and nothing is undone, so fn must fail before it writes.
-func atomically(db database, key string, fn func(db database) (Reply, error)) (reply Reply, err error) {
+func atomically(db database, key string, fn func(db database) (Reply, error)) (Reply, error) {
+	return atomicallyOn(db, []string{key}, fn)
+}
+
+func atomicallyOn(db database, keys []string, fn func(db database) (Reply, error)) (reply Reply, err error) {
 	s, ok := db.(*store.Store)
 	if !ok {
 		return fn(db)
 	}
-	err = s.Update([]string{key}, func(tx *store.Tx) error {
+	err = s.Update(keys, func(tx *store.Tx) error {
 		reply, err = fn(tx)
 		return err
 	})
@@ -60,7 +64,19 @@ const (
 	twoKeys
 	allKeys
 	keyPairs
+	countedPairs // a count, and then that many keys with values
 )
+
+// appendKeys appends the keys among args, if a [Spec] cannot say where they are.
+func (l keyLayout) appendKeys(keys, args []string) []string {
+	if l == countedPairs {
+		pairs, _, _ := cutPairs(args[1:]) // a command with a bad count touches no key
+		for i := 0; i < len(pairs); i += 2 {
+			keys = append(keys, pairs[i])
+		}
+	}
+	return keys
+}
 
 func (r row) spec(group string) Spec {
 	s := Spec{Name: r.name, Syntax: r.syntax, Summary: r.summary, Group: group, Arity: r.arity, Write: r.access == writes}

@@ -96,7 +96,9 @@ func TestWhatIsNotSupportedSaysSo(t *testing.T) {
 	c := newClient(t, store.Options{})
 	c.expect("SET k v IFDEQ 0123456789abcdef", "ERR IFDEQ and IFDNE are not supported; use IFEQ or IFNE")
 	c.expect("DELEX k IFDNE 0123456789abcdef", "ERR IFDEQ and IFDNE are not supported; use IFEQ or IFNE")
-	c.expect("COPY a b DB 1", "ERR DB index is out of range")
+	c.expect("COPY a b DB 1", "ERR DB index is out of range: wilt has only database 0")
+	c.expect("swapdb 0 1", "ERR unknown command 'swapdb': wilt has only database 0")
+	c.expect("ZADD z 1 a", "ERR unknown command 'ZADD': wilt has strings and hashes, and no sorted sets")
 	c.expect("HSET h f v | HRANDFIELD h -1048577", "ERR value is out of range, at most 1048576 fields can be drawn with repeats")
 }
 

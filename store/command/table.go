@@ -19,7 +19,8 @@ type Spec struct {
 	// Write is true if the command can change data.
 	Write bool
 	// The keys are every KeyStep-th argument from FirstKey to LastKey, where
-	// the name is 0 and -1 is the last. All are 0 if there are no keys.
+	// the name is 0 and -1 is the last. All are 0 if there are no keys, or if
+	// their places depend on the arguments.
 	FirstKey, LastKey, KeyStep int
 }
 
@@ -88,6 +89,7 @@ type entry[C any] struct {
 	Spec
 	inMulti  InMulti
 	wholeDB  bool
+	layout   keyLayout
 	onData   handler
 	onScript scriptHandler
 	onClient func(s *Session[C], args []string) Reply
@@ -104,7 +106,7 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 	}
 	for _, group := range dataGroups {
 		for _, row := range group.rows {
-			t.entries[row.name] = &entry[C]{Spec: row.spec(group.name), wholeDB: row.keys == wholeDB, onData: row.run}
+			t.entries[row.name] = &entry[C]{Spec: row.spec(group.name), wholeDB: row.keys == wholeDB, layout: row.keys, onData: row.run}
 		}
 	}
 	for _, e := range sessionEntries[C]() {
@@ -151,16 +153,16 @@ func (s *Spec) accepts(args []string) bool {
 	return len(args) == s.Arity || s.Arity < 0 && len(args) >= -s.Arity
 }
 
-// appendKeys appends the keys among args, which s accepts.
-func (s *Spec) appendKeys(keys, args []string) []string {
-	if s.KeyStep == 0 {
-		return keys
+// appendKeys appends the keys among args, which e accepts.
+func (e *entry[C]) appendKeys(keys, args []string) []string {
+	if e.KeyStep == 0 {
+		return e.layout.appendKeys(keys, args)
 	}
-	last := s.LastKey
+	last := e.LastKey
 	if last < 0 {
 		last += len(args)
 	}
-	for i := s.FirstKey; i <= last; i += s.KeyStep {
+	for i := e.FirstKey; i <= last; i += e.KeyStep {
 		keys = append(keys, args[i])
 	}
 	return keys

@@ -83,6 +83,7 @@ func settle(name string, n node) node {
 	n.items = slices.Clone(n.items)
 	switch {
 	case n.kind == '-':
+		n.text = identity.ReplaceAllString(n.text, "")
 	case name == "HGETALL":
 		pairs := slices.Collect(slices.Chunk(n.items, 2))
 		slices.SortFunc(pairs, func(a, b []node) int { return strings.Compare(a[0].text, b[0].text) })

@@ -17,6 +17,7 @@ var (
 		"0", "1", "3", "-2", "100", "9223372036854775807", "-9223372036854775808",
 		"0.2", "-1.5", "1e-20", "0x1p4", "inf", "-inf", "0.12345678901234567891",
 	}
+	someIndexes = []string{"0", "1", "2", "5", "-1", "-2", "-100", "-200", "9223372036854775807", "-9223372036854775808"}
 	// operands has the choices for each word in a command's syntax.
 	operands = map[string][]string{
 		"key": someKeys, "newkey": someKeys, "source": someKeys, "destination": someKeys,
@@ -26,8 +27,9 @@ var (
 		"unix-milliseconds": {"1", "4102444800000", "4102444800499", "4102444800500", "70368744177663", "70368744177664", "9223372036854775807"},
 		"pattern":           {"*", "?", "[a-b]", "[^f]", "k*", "", `\a`, "**", "*?", "[", "[]", "[g-f]*"},
 		"count":             {"0", "1", "2", "-1", "-3", "100"},
-		"cursor":            {"0"},
-		"type":              {"string", "HASH", "list", "nope"},
+		"start":             someIndexes, "end": someIndexes,
+		"cursor": {"0"},
+		"type":   {"string", "HASH", "list", "nope"},
 	}
 	// strays are the words that can land anywhere.
 	strays = strings.Fields(`NX XX GT LT EX PX EXAT PXAT KEEPTTL PERSIST GET IFEQ IFNE FIELDS FNX FXX ENX SATURATE BYINT
@@ -76,6 +78,10 @@ func (g *generator) expand(args, words []string) []string {
 			list := g.expand(nil, words)
 			width := slices.Index(words, "[")
 			return append(append(args, strconv.Itoa(len(list)/width)), list...)
+		case "numkeys":
+			end := slices.Index(words, "]") + 1
+			list := g.expand(nil, words[:end])
+			args, words = append(append(args, strconv.Itoa(len(list)/2)), list...), words[end:]
 		case "seconds":
 			args = append(args, strconv.Itoa(g.ttl))
 		case "milliseconds":

@@ -108,10 +108,14 @@ func (c *conn) selectDB(args []string) command.Reply {
 	case index < math.MinInt32 || index > math.MaxInt32:
 		return command.Errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case index != 0:
-		return command.Errorf("ERR DB index is out of range")
+		return command.Errorf("ERR DB index is out of range: wilt has only database 0")
 	default:
 		return command.OK()
 	}
+}
+
+func (*conn) noCluster([]string) command.Reply {
+	return command.Errorf("ERR This instance has cluster support disabled")
 }
 
 func (c *conn) reset([]string) command.Reply {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/wilt/wilt/store/internal/glob"
@@ -48,6 +50,21 @@ func (h *hub) count(m matching) int {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return len(h.listeners[m])
+}
+
+// subscribers returns how many listen to a channel by its name.
+func (h *hub) subscribers(channel string) int {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.listeners[byName][channel])
+}
+
+// channels returns those that match a pattern, and are listened to by name.
+func (h *hub) channels(pattern string) []string {
+	h.mu.RLock()
+	all := slices.Collect(maps.Keys(h.listeners[byName]))
+	h.mu.RUnlock()
+	return slices.DeleteFunc(all, func(channel string) bool { return !glob.Match(pattern, channel) })
 }
 
 // publish returns how many subscriptions got the message.

@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// identity is the parts of HELLO's reply in which two servers must differ.
-var identity = regexp.MustCompile(`(?s)\$6 server .* \$5 proto|\$2 id :\d+|\$7 modules .*`)
+// identity is the parts of HELLO's reply in which two servers must differ, and
+// the reason that wilt adds to an error.
+var identity = regexp.MustCompile(`(?s)\$6 server .* \$5 proto|\$2 id :\d+|\$7 modules .*|: wilt has .*`)
 
 // requireSameReplies sends the commands, which "|" or a new line separates, to
 // both servers. A leading "+" reads one more reply instead.
@@ -51,11 +52,14 @@ func TestConnectionCommandsAnswerAsRedisDoes(t *testing.T) {
 			CONFIG SET Notify-Keyspace-Events VITSEKexhh | CONFIG GET notify* | CONFIG SET notify-keyspace-events "" | CONFIG GET notify*
 			MULTI | CLIENT SETNAME q | CLIENT GETNAME | SELECT 0 | PUBLISH a b | EXEC
 			MULTI | CLIENT FOO | EXEC | MULTI | CLIENT ID 3 | EXEC
+			READONLY | READWRITE | READONLY x | CLUSTER SLOTS | CLUSTER
+			PUBSUB | PUBSUB x | PUBSUB CHANNELS | PUBSUB channels a b | PUBSUB NUMSUB | PUBSUB NUMPAT x | MULTI | PUBSUB x | EXEC
 			UNSUBSCRIBE | PUNSUBSCRIBE a | SUBSCRIBE | PUBLISH a b
 			SUBSCRIBE a a b | + | + | PSUBSCRIBE a* | GET a | GET | NOPE | CLIENT GETNAME | CLIENT FOO | PING | PING a | PING a b
 			PUNSUBSCRIBE | PUNSUBSCRIBE | UNSUBSCRIBE a c | + | UNSUBSCRIBE | GET a
 			SUBSCRIBE a | RESET x | RESET | GET a | CLIENT GETNAME | PUBLISH a b
-			HELLO 3 | SUBSCRIBE a | PSUBSCRIBE ? | PUBLISH a b | + | + | HELLO 2 | GET a | RESET
+			HELLO 3 | SUBSCRIBE a | PSUBSCRIBE ? | PUBLISH a b | + | +
+			PUBSUB CHANNELS | PUBSUB CHANNELS b* | PUBSUB NUMSUB a ? a | PUBSUB NUMPAT | HELLO 2 | GET a | RESET
 			MULTI | RESET | EXEC | MULTI | QUIT x`)
 	}
 }

@@ -40,12 +40,17 @@ var ownRows = slices.Concat(
 		row("PSUBSCRIBE", -2, command.Refused, byPattern.subscribe, "pattern [pattern ...]", "Listens to the channels that match patterns."),
 		row("UNSUBSCRIBE", -1, command.Refused, byName.unsubscribe, "[channel ...]", "Stops listening to channels."),
 		row("PUNSUBSCRIBE", -1, command.Refused, byPattern.unsubscribe, "[pattern ...]", "Stops listening to patterns."),
-		row("PUBLISH", 3, command.Queued, (*conn).publish, "channel message", "Sends a message to a channel's listeners.")),
+		row("PUBLISH", 3, command.Queued, (*conn).publish, "channel message", "Sends a message to a channel's listeners."),
+		row("PUBSUB", -2, command.Queued, pubsubFamily.run, "subcommand [argument ...]", "Lists channels, and counts their listeners.")),
+	group("cluster",
+		row("CLUSTER", -2, command.Queued, (*conn).noCluster, "subcommand [argument ...]", "Says that this is no cluster."),
+		row("READONLY", 1, command.Queued, (*conn).noCluster, "", "Says that this is no cluster."),
+		row("READWRITE", 1, command.Queued, (*conn).noCluster, "", "Says that this is no cluster.")),
 )
 
 func (s *Server) newTable() (*command.Table[*conn], error) {
 	rows := slices.Clone(ownRows)
-	families := map[string]family{"CLIENT": clientFamily, "COMMAND": commandFamily, "CONFIG": configFamily}
+	families := map[string]family{"CLIENT": clientFamily, "COMMAND": commandFamily, "CONFIG": configFamily, "PUBSUB": pubsubFamily}
 	for _, added := range s.opts.Rows {
 		if added.Name == "" || added.Arity == 0 || added.Run == nil {
 			return nil, fmt.Errorf("%w: row %q needs a Name, an Arity and a Run", store.ErrInvalidArgument, added.Name)
@@ -56,7 +61,7 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 	}
 	intercept := func(c *conn, name string, args []string) (command.Reply, bool) {
 		// Like a wrong command, a wrong subcommand is refused before it is queued.
-		if len(args) > 1 && name[0] == 'C' && families[name] != nil {
+		if len(args) > 1 && (name[0] == 'C' || name[0] == 'P') && families[name] != nil {
 			if sub, refusal := families[name].find(args); sub == nil {
 				return refusal, true
 			}
