@@ -7,6 +7,7 @@ import "github.com/wilt/wilt/store"
 type Session[C any] struct {
 	table  *Table[C]
 	client C
+	served served // client again, if it is the server's
 
 	multi   *transaction[C] // nil outside MULTI
 	watched watchList
@@ -15,7 +16,8 @@ type Session[C any] struct {
 // NewSession starts a session for client, which is handed to the host's
 // functions. Call [Session.Reset] when the client leaves.
 func (t *Table[C]) NewSession(client C) *Session[C] {
-	return &Session[C]{table: t, client: client}
+	served, _ := any(client).(served)
+	return &Session[C]{table: t, client: client, served: served}
 }
 
 // Do runs one command, whose name is args[0]. Every failure is a reply of

@@ -173,6 +173,7 @@ func (s *Session[C]) runDataCommands(m *transaction[C]) ([]Reply, error) {
 		}
 		for i := 0; i < len(m.queue) && err == nil; i++ {
 			replies[i], err = s.runQueued(tx, &m.queue[i])
+			replies[i] = s.hold(replies[i])
 		}
 		return err
 	})

@@ -23,6 +23,7 @@ func (s *Server) settings() []store.Pair {
 		figure("databases", 1),
 		figure("maxclients", s.opts.MaxConns),
 		figure("maxmemory", s.store.Stats().MaxBytes),
+		figure("maxmemory-clients", s.opts.MaxTotalBacklogBytes),
 		{Name: notifySetting, Value: s.notifier.get().String()},
 		figure("proto-max-bulk-len", s.opts.MaxBulkBytes),
 		{Name: "save", Value: ""},

@@ -29,6 +29,7 @@ type conn struct {
 	session *command.Session[*conn]
 	outbox  *outbox
 	mailbox mailbox
+	account account
 	traffic traffic
 
 	interrupt sync.Once              // ends the reading of commands
@@ -43,14 +44,16 @@ type conn struct {
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
 	leaving       bool        // no further command is to be read
+	held          int64       // what the reply in hand has added to account
 	labels        labels
 	subscriptions subscriptions
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{server: s, socket: socket, id: id}
+	c.account.budget = &s.budget
 	c.session = s.table.NewSession(c)
-	c.outbox = newOutbox(socket, s.opts.WriteTimeout, &c.traffic.bytesOut, c.writeFailed)
+	c.outbox = newOutbox(c)
 	c.encoder.Writer = resp.NewWriter(c.outbox)
 	c.setAuthenticated(s.opts.Password == "")
 	return c
@@ -107,9 +110,8 @@ func (c *conn) run(args []string) {
 	if c.subscriptions.count() > 0 {
 		c.encodeMessages() // so that the answer to a PING follows all that came before it
 	}
-	if reply := c.session.Do(args); reply.Kind != command.KindNoReply {
-		c.encoder.reply(&reply)
-	}
+	reply := c.session.Do(args)
+	c.answer(&reply)
 }
 
 // refuse gives the reason for hanging up.
@@ -137,6 +139,7 @@ func (c *conn) stopReading() {
 func (c *conn) cutOff() {
 	c.cut.Store(true)
 	c.outbox.abandon()
+	c.account.close()
 	_ = c.socket.SetDeadline(time.Now())
 }
 
@@ -179,6 +182,7 @@ func (c *conn) hangUp() {
 	}
 	_ = c.socket.Close()
 	discarding.Wait()
+	c.account.close()
 	if reason := c.dropped.Load(); reason != nil {
 		c.server.opts.Logger.Warn("wilt: dropped a client", "client", c.socket.RemoteAddr(), "reason", *reason)
 	}

@@ -21,12 +21,18 @@ func (e *encoder) reply(r *command.Reply) {
 		e.Number(resp.Integer, r.Int)
 	case command.KindBulk:
 		e.Blob(resp.Bulk, r.Text)
-	case command.KindArray:
-		e.aggregate(resp.Array, r.Items)
+	case command.KindArray, command.KindSet, command.KindPush, command.KindMap, command.KindPairs:
+		for i := range e.open(r.Kind, len(r.Items)) {
+			e.beforeItem(r.Kind, i)
+			e.reply(&r.Items[i])
+		}
 	default:
-		if e.resp3 {
+		switch {
+		case r.Kind&packed != 0:
+			e.unpack(r)
+		case e.resp3:
 			e.inRESP3(r)
-		} else {
+		default:
 			e.inRESP2(r)
 		}
 	}
@@ -36,8 +42,6 @@ func (e *encoder) inRESP2(r *command.Reply) {
 	switch r.Kind {
 	case command.KindDouble, command.KindVerbatim:
 		e.Blob(resp.Bulk, r.Text)
-	case command.KindSet, command.KindPush, command.KindMap, command.KindPairs:
-		e.aggregate(resp.Array, r.Items)
 	case command.KindNullArray:
 		e.Number(resp.Array, -1)
 	default:
@@ -51,39 +55,36 @@ func (e *encoder) inRESP3(r *command.Reply) {
 		e.Line(resp.Double, r.Text)
 	case command.KindVerbatim:
 		e.Blob(resp.Verbatim, "txt:"+r.Text)
-	case command.KindSet:
-		e.aggregate(resp.Set, r.Items)
-	case command.KindPush:
-		e.aggregate(resp.Push, r.Items)
-	case command.KindMap:
-		e.Number(resp.Map, int64(len(r.Items)/2))
-		e.each(r.Items[:len(r.Items)/2*2])
-	case command.KindPairs:
-		e.Number(resp.Array, int64(len(r.Items)/2))
-		for rest := r.Items; len(rest) >= 2; rest = rest[2:] {
-			e.aggregate(resp.Array, rest[:2])
-		}
 	default:
 		e.Line(resp.Null, "")
 	}
 }
 
-func (e *encoder) aggregate(t resp.Type, items []command.Reply) {
-	e.Number(t, int64(len(items)))
-	e.each(items)
+// open starts a list of n items, and returns how many of them are to follow: a
+// name without a value is left out.
+func (e *encoder) open(kind command.Kind, n int) int {
+	t, width := resp.Array, 1
+	switch {
+	case !e.resp3:
+	case kind == command.KindSet:
+		t = resp.Set
+	case kind == command.KindPush:
+		t = resp.Push
+	case kind == command.KindMap:
+		t, width = resp.Map, 2
+	case kind == command.KindPairs:
+		width = 2
+	}
+	e.Number(t, int64(n/width))
+	return n - n%width
 }
 
-func (e *encoder) each(items []command.Reply) {
-	for i := range items {
-		e.reply(&items[i])
+// beforeItem starts each pair of a list of pairs.
+func (e *encoder) beforeItem(kind command.Kind, i int) {
+	if kind == command.KindPairs && e.resp3 && i%2 == 0 {
+		e.Number(resp.Array, 2)
 	}
 }
 
 // push starts a message of n items that is not the reply to a command.
-func (e *encoder) push(n int64) {
-	if e.resp3 {
-		e.Number(resp.Push, n)
-	} else {
-		e.Number(resp.Array, n)
-	}
-}
+func (e *encoder) push(n int) { e.open(command.KindPush, n) }

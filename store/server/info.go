@@ -95,7 +95,10 @@ func (s *Server) clientsInfo() []store.Pair {
 func (s *Server) memoryInfo() []store.Pair {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
-	return []store.Pair{figure("used_memory_rss", int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()))}
+	return []store.Pair{
+		figure("used_memory_rss", int64(samples[0].Value.Uint64()-samples[1].Value.Uint64())),
+		figure("mem_clients_normal", s.budget.used.Load()),
+	}
 }
 
 func (s *Server) statsInfo() []store.Pair {
@@ -104,12 +107,13 @@ func (s *Server) statsInfo() []store.Pair {
 	defer s.mu.Unlock()
 	var total traffic
 	total.add(&s.departed)
-	for c := range s.conns {
+	for _, c := range s.conns {
 		total.add(&c.traffic)
 	}
 	return []store.Pair{
 		figure("total_connections_received", s.accepted),
 		figure("rejected_connections", s.rejected),
+		figure("evicted_clients", s.evicted),
 		figure("total_commands_processed", total.commands.Load()),
 		figure("total_net_input_bytes", total.bytesIn.Load()),
 		figure("total_net_output_bytes", total.bytesOut.Load()),

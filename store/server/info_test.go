@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -97,4 +98,10 @@ func TestCommandDescribesCommandsAsRedisDoes(t *testing.T) {
 			[]int8{got.Arity, got.FirstKeyPos, got.LastKeyPos, got.StepCount}, name)
 		assert.ElementsMatch(t, regexp.MustCompile(`\b(write|readonly)\b`).FindAllString(fmt.Sprint(theirs.Flags), -1), got.Flags, name)
 	}
+}
+
+func (w *wire) figure(name string) int {
+	n, err := strconv.Atoi(w.info()[name])
+	require.NoError(w.t, err, name)
+	return n
 }

@@ -21,7 +21,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	s := servertest.Start(t, server.Options{}).Store
 	for _, opts := range []server.Options{
 		{MaxConns: -1}, {MaxArgs: -1}, {MaxBulkBytes: -1}, {MaxCommandBytes: -1}, {MaxInlineBytes: -1},
-		{MaxBacklogBytes: -1}, {WriteTimeout: -1},
+		{MaxBacklogBytes: -1}, {MaxTotalBacklogBytes: -1}, {WriteTimeout: -1},
 		{Password: strings.Repeat("x", 16<<10+1)},
 		{NotifyKeyspaceEvents: "KEA"},
 		{Sections: []command.Section{{Name: "NoFields"}}},

@@ -29,6 +29,7 @@ type mailbox struct {
 }
 
 func (c *conn) post(m message) {
+	defer c.server.shed()
 	box := &c.mailbox
 	box.mu.Lock()
 	defer box.mu.Unlock()
@@ -40,6 +41,7 @@ func (c *conn) post(m message) {
 	default:
 		box.waiting = append(box.waiting, m)
 		box.bytes += m.size()
+		c.account.add(int64(m.size()))
 		if !box.awake {
 			box.awake = true
 			box.delivering.Go(c.deliver)
@@ -85,5 +87,6 @@ func (c *conn) encodeMessages() {
 		box.mu.Lock()
 		box.bytes -= m.size()
 		box.mu.Unlock()
+		c.account.add(-int64(m.size()))
 	}
 }

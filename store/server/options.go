@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/wilt/wilt/store"
@@ -49,6 +50,12 @@ type Options struct {
 	// 64 MiB. At that many bytes of replies, the client's next command waits.
 	// At as many again of published messages, the client is dropped.
 	MaxBacklogBytes int
+	// MaxTotalBacklogBytes bounds the replies and messages that wait for all
+	// clients together; the default is 1 GiB, or four times MaxBacklogBytes if
+	// that is more. From half of it on, a client with unread replies waits as at
+	// MaxBacklogBytes. Past it, the client that holds most is dropped, and a
+	// transaction that it has begun still completes.
+	MaxTotalBacklogBytes int
 	// WriteTimeout is how long a client may leave its replies unread before it
 	// is dropped; the default is 30 seconds. It starts again with each 16 KiB
 	// that the connection takes.
@@ -64,7 +71,7 @@ const (
 )
 
 func (o Options) withDefaults() (Options, error) {
-	if min(o.MaxConns, o.MaxArgs, o.MaxBulkBytes, o.MaxCommandBytes, o.MaxInlineBytes, o.MaxBacklogBytes) < 0 || o.WriteTimeout < 0 {
+	if min(o.MaxConns, o.MaxArgs, o.MaxBulkBytes, o.MaxCommandBytes, o.MaxInlineBytes, o.MaxBacklogBytes, o.MaxTotalBacklogBytes) < 0 || o.WriteTimeout < 0 {
 		return o, fmt.Errorf("%w: a limit is negative", store.ErrInvalidArgument)
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
@@ -74,6 +81,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxCommandBytes = cmp.Or(o.MaxCommandBytes, 256<<20)
 	o.MaxInlineBytes = cmp.Or(o.MaxInlineBytes, 64<<10)
 	o.MaxBacklogBytes = cmp.Or(o.MaxBacklogBytes, 64<<20)
+	o.MaxTotalBacklogBytes = cmp.Or(o.MaxTotalBacklogBytes, max(1<<30, min(o.MaxBacklogBytes, math.MaxInt/4)*4))
 	o.WriteTimeout = cmp.Or(o.WriteTimeout, 30*time.Second)
 	if longest := o.readLimits(false).BulkBytes; len(o.Password) > longest {
 		return o, fmt.Errorf("%w: the password is longer than %d bytes", store.ErrInvalidArgument, longest)

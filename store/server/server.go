@@ -29,6 +29,7 @@ type Server struct {
 	table    *command.Table[*conn]
 	hub      *hub
 	notifier *notifier
+	budget   budget
 	started  time.Time
 
 	running sync.WaitGroup // calls of Serve, and connections
@@ -36,9 +37,10 @@ type Server struct {
 	mu                 sync.Mutex
 	stopped            bool
 	listeners          map[*net.Listener]struct{}
-	conns              map[*conn]struct{}
-	refusing           int // how many of conns are past MaxConns
+	conns              map[int64]*conn // by id
+	refusing           int             // how many of conns are past MaxConns
 	accepted, rejected int64
+	evicted            int64   // by shed
 	departed           traffic // of the connections that have ended
 }
 
@@ -61,9 +63,10 @@ func New(s *store.Store, opts Options) (*Server, error) {
 		store:     s,
 		opts:      opts,
 		hub:       newHub(),
+		budget:    budget{limit: int64(opts.MaxTotalBacklogBytes)},
 		started:   time.Now(),
 		listeners: map[*net.Listener]struct{}{},
-		conns:     map[*conn]struct{}{},
+		conns:     map[int64]*conn{},
 	}
 	if srv.table, err = srv.newTable(); err != nil {
 		return nil, err
@@ -141,7 +144,7 @@ func (s *Server) Close() error {
 func (s *Server) stop(end func(*conn)) {
 	s.mu.Lock()
 	s.stopped = true
-	listeners, conns := slices.Collect(maps.Keys(s.listeners)), slices.Collect(maps.Keys(s.conns))
+	listeners, conns := slices.Collect(maps.Keys(s.listeners)), slices.Collect(maps.Values(s.conns))
 	s.mu.Unlock()
 	for _, listener := range listeners {
 		_ = (*listener).Close()
@@ -199,7 +202,7 @@ func (s *Server) admit(socket net.Conn) {
 		s.refusing++
 	}
 	c := newConn(s, socket, s.accepted+s.rejected)
-	s.conns[c] = struct{}{}
+	s.conns[c.id] = c
 	s.running.Go(func() {
 		defer s.forget(c, refused)
 		if refused {
@@ -214,7 +217,7 @@ func (s *Server) admit(socket net.Conn) {
 func (s *Server) forget(c *conn, refused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.conns, c)
+	delete(s.conns, c.id)
 	s.departed.add(&c.traffic)
 	if refused {
 		s.refusing--

@@ -66,9 +66,15 @@ func (w *Writer) Line(t Type, text string) {
 	w.endLine(oneLine(text))
 }
 
-// Blob writes a Bulk or Verbatim of any bytes.
+const largeBytes = 4 * bufferBytes
+
+// Blob writes a Bulk or Verbatim of any bytes. An output that is an
+// [io.StringWriter] is handed a large text as it is.
 func (w *Writer) Blob(t Type, text string) {
 	w.Number(t, int64(len(text)))
+	if len(text) >= largeBytes {
+		_ = w.out.Flush() // an empty buffer passes the whole text on
+	}
 	w.endLine(text)
 }
 
