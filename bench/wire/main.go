@@ -1,8 +1,9 @@
-// Command wire compares wilt's server with Redis under redis-benchmark.
+// Command wire compares wilt's server with Redis under redis-benchmark, and
+// with -memory the memory that their replies take.
 //
 // It starts both on free loopback ports, fills them alike, and measures them in
 // turn, so that a busy moment of the machine hits both. It needs redis-server
-// and redis-benchmark on PATH.
+// and redis-benchmark on PATH, and -memory needs Linux.
 //
 //	go -C bench run ./wire
 package main
@@ -15,7 +16,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/pprof"
 	"slices"
 	"syscall"
 	"time"
@@ -23,6 +23,7 @@ import (
 
 type config struct {
 	rounds, requests, clients, keys int
+	profile                         string
 }
 
 func main() {
@@ -33,32 +34,29 @@ func main() {
 }
 
 func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if orders := os.Getenv(serveVariable); orders != "" {
+		return serve(ctx, orders)
+	}
+
 	var cfg config
 	flag.IntVar(&cfg.rounds, "rounds", 5, "measurements of each server in each row")
 	flag.IntVar(&cfg.requests, "requests", 200_000, "requests in an unpipelined measurement; a pipelined one has five times as many")
 	flag.IntVar(&cfg.clients, "clients", 50, "connections")
-	flag.IntVar(&cfg.keys, "keys", 100_000, "hashes, of ten fields each")
+	flag.IntVar(&cfg.keys, "keys", 100_000, "hashes, of ten fields each; with -memory, fields of the one hash")
 	timeout := flag.Duration("timeout", 15*time.Minute, "give up after this long")
-	profile := flag.String("cpuprofile", "", "write a CPU profile of wilt to this `file`")
+	flag.StringVar(&cfg.profile, "cpuprofile", "", "write a CPU profile of wilt to this `file`")
+	memory := flag.Bool("memory", false, "measure the memory of replies, in place of speed")
 	flag.Parse()
 	if flag.NArg() > 0 || min(cfg.rounds, cfg.requests, cfg.clients, cfg.keys) < 1 {
 		return errors.New("it takes only flags, and their counts must be positive")
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, *timeout)
 	defer cancel()
-	if *profile != "" {
-		file, err := os.Create(*profile)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
+	if *memory {
+		return compareMemory(ctx, cfg, os.Stdout)
 	}
 	return compare(ctx, cfg, os.Stdout)
 }
@@ -66,20 +64,20 @@ func run() error {
 var pipelines = []struct {
 	depth, requestFactor int
 	target               float64 // wilt's rate over Redis's
-}{{1, 1, 0.8}, {16, 5, 1.2}}
+}{{1, 1, 0.85}, {16, 5, 1.3}}
 
 func compare(ctx context.Context, cfg config, out io.Writer) error {
 	var ports [2]int // wilt's, then Redis's
-	for i, start := range []func(context.Context) (int, func(), error){startWilt, startRedis} {
-		port, stop, err := start(ctx)
+	for i, start := range []starter{startWilt, startRedis} {
+		server, err := start(ctx, settings{profile: cfg.profile})
 		if err != nil {
 			return err
 		}
-		defer stop()
-		if err := fill(ctx, port, cfg.keys); err != nil {
+		defer server.stop()
+		if err := fill(ctx, server.port, cfg.keys); err != nil {
 			return err
 		}
-		ports[i] = port
+		ports[i] = server.port
 	}
 
 	fmt.Fprintf(out, "%d clients, %d hashes of %d fields; medians of %d rounds, and the range of the rounds' ratios.\n\n",
@@ -100,15 +98,18 @@ func compare(ctx context.Context, cfg config, out io.Writer) error {
 				ratios = append(ratios, rates[0][round]/rates[1][round])
 			}
 			wilt, redis := median(rates[0]), median(rates[1])
-			verdict := "met"
-			if wilt/redis < pipeline.target {
-				verdict = "missed"
-			}
-			fmt.Fprintf(out, "| %s | %d | %.0f | %.0f | %.2f | %.2f to %.2f | %.1f, %s |\n", command[0], pipeline.depth,
-				wilt, redis, wilt/redis, slices.Min(ratios), slices.Max(ratios), pipeline.target, verdict)
+			fmt.Fprintf(out, "| %s | %d | %.0f | %.0f | %.2f | %.2f to %.2f | %g, %s |\n", command[0], pipeline.depth,
+				wilt, redis, wilt/redis, slices.Min(ratios), slices.Max(ratios), pipeline.target, verdict(wilt/redis >= pipeline.target))
 		}
 	}
 	return nil
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "missed"
 }
 
 func median(values []float64) float64 {
