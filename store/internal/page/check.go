@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -19,12 +20,14 @@ func (t *Table) Check(config *Config) error {
 		count++
 		key := e.object.Key()
 		var err error
-		switch home := t.home(e.position); {
-		case e.position != config.Hash(key).Position() || e.position < previous:
+		switch home := t.home(e.place); {
+		case e.place != t.place(config.Hash(key).Position()) || e.place < previous:
 			err = errors.New("out of order")
 		case home > at || home <= lastEmpty || at == len(t.entries)-1:
 			err = errors.New("not in the run from its home")
-		case e.object.Due() < t.zones.dues[prefix(e.position, t.zones.depth)]:
+		case t.shuffle == nil && at-home > maxLag:
+			err = errors.New("too far from its home")
+		case e.object.Due() < t.zones.dues[prefix(e.place, t.zones.depth)]:
 			err = errors.New("due before its zone")
 		default:
 			err = e.object.check(config)
@@ -32,16 +35,75 @@ func (t *Table) Check(config *Config) error {
 		if err != nil {
 			return fmt.Errorf("key %q: %w", key, err)
 		}
-		previous = e.position
+		previous = e.place
 	}
 	if count != t.count || count > 0 && (t.load() < shrinkLoad || t.load() > growLoad) {
 		return fmt.Errorf("table counts %d keys and holds %d in %d homes", t.count, count, t.homes)
 	}
+	if err := t.checkOrder(); err != nil {
+		return err
+	}
 	dues := map[uint32]deadline.Time{}
 	for i, due := range t.zones.dues {
-		dues[uint32(uint64(i)*width(t.zones.depth))] = due
+		dues[zoneID(uint32(uint64(i)*width(t.zones.depth)))] = due
 	}
 	return checkIndex(&t.zones.index, dues)
+}
+
+// checkOrder verifies that a scan meets every key, in order of position.
+func (t *Table) checkOrder() error {
+	var positions []uint32
+	for at := range t.From(0) {
+		_, position := t.At(at)
+		positions = append(positions, position)
+	}
+	if len(positions) != t.count || !slices.IsSorted(positions) {
+		return fmt.Errorf("a scan meets %d keys of %d, or not in order", len(positions), t.count)
+	}
+	if t.shuffle == nil {
+		return nil
+	}
+	return t.shuffle.positions.check(len(slices.Compact(positions)))
+}
+
+func (o *ordered[V]) check(want int) error {
+	count := 0
+	for c, chunk := range o.chunks {
+		if len(chunk) == 0 || len(chunk) >= maxChunk || c > 0 && len(o.chunks[c-1])+len(chunk) <= maxChunk/2 {
+			return fmt.Errorf("chunk %d has %d items", c, len(chunk))
+		}
+		count += len(chunk)
+	}
+	if count != o.count || count != want {
+		return fmt.Errorf("list counts %d items and holds %d, not %d", o.count, count, want)
+	}
+	return nil
+}
+
+func (d *directory) check(fields int) error {
+	outliers, unfilled := 0, len(d.entries)
+	for first, l := range d.leaves() {
+		entries := d.filledBy(first, l.depth)
+		if slices.ContainsFunc(entries, func(entry leaf) bool { return entry != l }) {
+			return fmt.Errorf("leaf %#x does not fill its entries", first)
+		}
+		if unfilled -= len(entries); entries == nil {
+			outliers++
+		}
+	}
+	for _, entry := range d.entries {
+		if entry.page == nil {
+			unfilled--
+		}
+	}
+	if unfilled != 0 || len(d.entries) > max(fields, 1) || (outliers == 0) != (d.outliers == nil) {
+		return fmt.Errorf("directory has %d entries, %d of them stray, for %d fields and %d outliers",
+			len(d.entries), unfilled, fields, outliers)
+	}
+	if d.outliers == nil {
+		return nil
+	}
+	return d.outliers.check(outliers)
 }
 
 func checkIndex(index *deadline.Index, dues map[uint32]deadline.Time) error {
@@ -72,30 +134,24 @@ func (o *Object) check(config *Config) error {
 }
 
 func (b *big) check(config *Config) error {
-	count, deepest, bytes := 0, 0, 0
+	if err := b.directory.check(b.count); err != nil {
+		return err
+	}
+	count, bytes := 0, 0
 	dues := map[uint32]deadline.Time{}
-	for first, l := range b.leaves() {
+	for first, l := range b.directory.leaves() {
 		if err := l.check(first, config); err != nil {
 			return err
-		}
-		for _, entry := range b.entries(first, l.depth) {
-			if entry != l {
-				return fmt.Errorf("leaf %#x does not fill its entries", first)
-			}
 		}
 		count += int(l.count)
 		bytes += l.bytes()
 		dues[first] = l.due
-		if l.depth == b.depth {
-			deepest++
-		}
 	}
 	if _, due := b.index.Earliest(); due != b.due {
 		return errors.New("due differs from the index")
 	}
-	if count != b.count || deepest != b.deepest || deepest == 0 || bytes != b.leafBytes {
-		return fmt.Errorf("counts %d fields, %d deepest leaves and %d bytes, but has %d, %d and %d",
-			b.count, b.deepest, b.leafBytes, count, deepest, bytes)
+	if count != b.count || bytes != b.leafBytes {
+		return fmt.Errorf("counts %d fields and %d bytes, but has %d and %d", b.count, b.leafBytes, count, bytes)
 	}
 	actual := horizon{last: b.horizon.last}
 	for f := range b.Fields() {
@@ -114,6 +170,9 @@ func (l leaf) check(first uint32, config *Config) error {
 		hash := config.Hash(f.Name)
 		if found, _ := l.find(f.Name, hash.tag()); found != i || start(hash.Position(), l.depth) != first {
 			return fmt.Errorf("field %q is misplaced", f.Name)
+		}
+		if l.count > maxFields && hash.Position() != config.Hash(l.field(l.slots()[0]).Name).Position() {
+			return fmt.Errorf("page %#x has %d fields", first, l.count)
 		}
 		if f.Deadline < l.due {
 			return fmt.Errorf("field %q is due before its page", f.Name)

@@ -10,10 +10,14 @@
 //     small hash is a single page, which also carries the key.
 //   - Leaf: a page, with the names and values that are too long to be in it.
 //   - Directory: a big hash's leaves, indexed by a prefix of a field's position.
-//   - Position: the top 32 bits of a name's hash. Keys and leaves are both kept
-//     in order of position, so a position is a cursor that survives resizing.
+//   - Outlier: a leaf too deep or too shallow for its directory's entries.
+//   - Position: the top 32 bits of a name's hash. Keys and leaves are both handed
+//     out in order of position, so a position is a cursor that survives resizing.
 //   - Table: a shard's objects, by key.
-//   - Zone: the dozen or so keys of a table whose positions share a prefix.
+//   - Place: what a table sorts a key by. It is the key's position, unless uneven
+//     positions have made the table shuffle itself.
+//   - Home: the entry of a table where the search for a place begins.
+//   - Zone: the dozen or so keys of a table whose places share a prefix.
 //   - Due: a lower bound on the earliest deadline in a page, an object or a
 //     zone. Extending a deadline leaves the bound alone; whoever finds that it
 //     has passed makes it exact again.

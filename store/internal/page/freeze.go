@@ -2,6 +2,7 @@ package page
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 )
@@ -21,7 +22,8 @@ type freeze struct {
 func (t *Table) Freeze() Frozen {
 	t.forgetReleased()
 	t.freezes = &freeze{older: t.freezes}
-	t.freezes.array.Store(&array{t.entries, t.homes})
+	now := t.array
+	t.freezes.array.Store(&now)
 	return Frozen{t.freezes}
 }
 
@@ -30,25 +32,33 @@ func (t *Table) Freeze() Frozen {
 // again. It needs no lock, whatever has become of the table, and may be repeated.
 func (f Frozen) Release() { f.freeze.array.Store(nil) }
 
-// Objects yields every object, due or not.
+// Objects yields every object, due or not. It jumps about so that any stretch of
+// them is spread evenly, and a table that is filled with them need not shuffle.
 func (f Frozen) Objects() iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
-		for _, e := range f.freeze.array.Load().entries {
-			if e.object != nil && !yield(e.object) {
-				return
+		const block = 4 // entries in a cache line
+		entries := f.freeze.array.Load().entries
+		depth := uint8(bits.Len(uint(len(entries) / block)))
+		for i := range uint32(1) << depth {
+			first := block * prefix(bits.Reverse32(i), depth)
+			for at := first; at < min(first+block, len(entries)); at++ {
+				if o := entries[at].object; o != nil && !yield(o) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// holds reports whether f is not released and has e's very object.
-func (f *freeze) holds(e entry) bool {
+// holds reports whether f is not released and has this very object.
+func (f *freeze) holds(o *Object, position uint32) bool {
 	a := f.array.Load()
 	if a == nil || a.homes == 0 {
 		return false
 	}
-	for at := a.seek(e.position); a.entries[at].object != nil && a.entries[at].position == e.position; at++ {
-		if a.entries[at].object == e.object {
+	place := a.place(position)
+	for at := a.seek(place); a.has(at, place); at++ {
+		if a.entries[at].object == o {
 			return true
 		}
 	}
@@ -59,7 +69,7 @@ func (f *freeze) holds(e entry) bool {
 // not change. To change an object, take it from [Table.Edit].
 func (t *Table) Shares(at int) bool {
 	for f := t.freezes; f != nil; f = f.older {
-		if f.holds(t.entries[at]) {
+		if f.holds(t.At(at)) {
 			return true
 		}
 	}
@@ -77,6 +87,7 @@ func (t *Table) Edit(at int) *Object {
 }
 
 func (t *Table) unshare(at int) {
+	t.forgetReleased()
 	if !t.Shares(at) {
 		return
 	}
@@ -91,7 +102,7 @@ func (t *Table) unshare(at int) {
 	next := frozen.successor()
 	next.loans = slices.DeleteFunc(slices.Clone(frozen.loans), loan.ended)
 	for f := t.freezes; f != nil; f = f.older {
-		if f.holds(*e) {
+		if f.holds(t.At(at)) {
 			next.loans = append(next.loans, loan{f, frozen.generation})
 		}
 	}
@@ -109,7 +120,7 @@ func (t *Table) unshareEntries() {
 	t.forgetReleased()
 	for f := t.freezes; f != nil && t.count > 0; f = f.older {
 		if a := f.array.Load(); a != nil && a.homes > 0 && &a.entries[0] == &t.entries[0] {
-			t.entries = slices.Clone(t.entries)[:len(t.entries):len(t.entries)]
+			t.entries = slices.Clone(t.entries)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (h hashes) allocations() map[allocation]bool {
 		all[allocation{object: o}] = true
 	}
 	o, _ := h.find("big")
-	for _, l := range o.asBig().leaves() {
+	for _, l := range o.asBig().directory.leaves() {
 		all[allocation{object: &l.Object}] = true
 	}
 	return all

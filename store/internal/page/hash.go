@@ -48,7 +48,7 @@ func (o *Object) leafAt(position uint32) leaf {
 	if o.kind() == kindSmall {
 		return leaf{page: o.asPage()}
 	}
-	return o.asBig().leafAt(position)
+	return o.asBig().directory.leafAt(position)
 }
 
 // Find looks a field up, due or not.
@@ -76,7 +76,9 @@ func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
 	}
 	b := o.asBig()
 	if !at.Found() {
-		b.split(at.hash.Position(), config)
+		if l := b.directory.leafAt(at.hash.Position()); l.count >= maxFields {
+			b.split(l, at.hash.Position(), config)
+		}
 	}
 	e := b.open(at.hash.Position())
 	if at.Found() {
@@ -146,13 +148,14 @@ func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Objec
 		return &l.Object
 	}
 	b := o.asBig()
-	prefetch(unsafe.Pointer(b.leafAt(position).page), leafLines)
-	prefetch(unsafe.Pointer(b.leafAt(position^uint32(width(b.depth))).page), 1) // the likely sibling
+	prefetch(unsafe.Pointer(b.directory.entryAt(position).page), leafLines)
+	prefetch(unsafe.Pointer(b.directory.entryAt(position^uint32(width(b.directory.depth))).page), 1) // the likely sibling
 	e := b.open(position)
 	remove(e.leaf)
 	e.shrink(config.Tight)
 	b.close(&e)
-	b.merge(position)
+	b.merge(position, e.leaf)
+	b.directory.trim(b.count)
 	return b.demoted()
 }
 
@@ -179,25 +182,23 @@ func (o *Object) Page(cursor uint32, config *Config, visit func(Field)) uint64 {
 			visit(f)
 		}
 	}
-	return o.after(cursor)
+	return l.after(cursor)
 }
 
-// after returns the cursor of the page that follows the one at cursor.
-func (o *Object) after(cursor uint32) uint64 {
-	depth := o.leafAt(cursor).depth
-	return uint64(start(cursor, depth)) + width(depth)
-}
+// after returns the cursor of the page that follows p, which is at cursor.
+func (p *page) after(cursor uint32) uint64 { return uint64(start(cursor, p.depth)) + width(p.depth) }
 
 // Fields yields every field, due or not. The hash must not change meanwhile.
 func (o *Object) Fields() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
-		for cursor := uint64(0); cursor < End; cursor = o.after(uint32(cursor)) {
+		for cursor := uint64(0); cursor < End; {
 			l := o.leafAt(uint32(cursor))
 			for _, s := range l.slots() {
 				if !yield(l.field(s)) {
 					return
 				}
 			}
+			cursor = l.after(uint32(cursor))
 		}
 	}
 }
@@ -209,13 +210,10 @@ func (o *Object) RandomField() Field {
 		l := leaf{page: o.asPage()}
 		return l.field(l.slots()[rand.IntN(int(l.count))])
 	}
-	b := o.asBig()
 	for {
-		// A leaf counts once, by its first entry, and as if it were full.
-		position := start(rand.Uint32(), b.depth)
-		l := b.leafAt(position)
-		index := rand.IntN(max(maxFields, int(l.count)))
-		if index < int(l.count) && position == start(position, l.depth) {
+		// Every leaf counts as if it were full.
+		l := o.asBig().directory.randomLeaf()
+		if index := rand.IntN(max(maxFields, int(l.count))); index < int(l.count) {
 			return l.field(l.slots()[index])
 		}
 	}
@@ -226,7 +224,7 @@ func (o *Object) RandomCost() int {
 	if o.kind() == kindSmall {
 		return 1
 	}
-	return len(o.asBig().directory)*maxFields/o.Len() + 1
+	return o.asBig().directory.tickets()*maxFields/o.Len() + 1
 }
 
 // Touch stamps the field that was found at a spot. Like TouchPage it may write
@@ -253,5 +251,5 @@ func (o *Object) Stalest(cursor uint32, now Stamp) (name string, age uint32, fou
 			name, age, found = l.text(r.name()), r.stamp().Age(now), true
 		}
 	}
-	return name, age, found, o.after(cursor)
+	return name, age, found, l.after(cursor)
 }

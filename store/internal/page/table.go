@@ -3,7 +3,6 @@ package page
 import (
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -12,45 +11,12 @@ import (
 // Table finds a shard's objects by key, and knows which is due first. The zero
 // Table is empty.
 //
-// It is open addressing with its entries sorted by position: an entry sits at
-// its home or, pushed by earlier ones, in the unbroken run after it. So a miss
-// ends early, resizing is one pass, and a scan resumes from a position. The
-// last entry is always empty, which ends every run.
-//
 // An index into the table holds until the next Insert or Remove.
 type Table struct {
 	array
 	count   int
 	freezes *freeze // newest first; nil once all are known to be released
 	zones   zones
-}
-
-// array is the part of a table that a Frozen holds.
-type array struct {
-	entries []entry
-	homes   int // entries that can be a home; the rest take the overflow
-}
-
-type entry struct {
-	object   *Object // nil if the entry is empty
-	position uint32
-	marks    uint32 // a string's Stamp, or hashMark
-}
-
-// hashMark says that the object is a hash, without a cache miss to find out.
-const hashMark = stampMask + 1
-
-func newEntry(o *Object, position uint32) entry {
-	if o.IsHash() {
-		return entry{o, position, hashMark}
-	}
-	return entry{o, position, 0}
-}
-
-func (e *entry) prefetch() {
-	if e.marks&hashMark != 0 {
-		prefetch(unsafe.Pointer(e.object), smallLines)
-	}
 }
 
 // Loads, in percent of the homes.
@@ -64,18 +30,12 @@ const (
 func (t *Table) Len() int { return t.count }
 
 // Bytes returns the heap that the table holds, without its objects.
-func (t *Table) Bytes() int { return cap(t.entries)*int(unsafe.Sizeof(entry{})) + t.zones.bytes() }
-
-func (a *array) home(position uint32) int { return int(uint64(position) * uint64(a.homes) >> 32) }
-
-// seek returns where a run would hold position: the first index from its home
-// on that is empty or has no smaller position. The table must not be empty.
-func (a *array) seek(position uint32) int {
-	at := a.home(position)
-	for a.entries[at].object != nil && a.entries[at].position < position {
-		at++
+func (t *Table) Bytes() int {
+	bytes := len(t.entries)*int(unsafe.Sizeof(entry{})) + t.zones.bytes()
+	if t.shuffle != nil {
+		bytes += t.shuffle.positions.bytes()
 	}
-	return at
+	return bytes
 }
 
 // Find returns a key's object and its index, or nil.
@@ -83,9 +43,10 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 	if t.count == 0 {
 		return nil, 0
 	}
-	for at := t.seek(position); ; at++ {
+	place := t.place(position)
+	for at := t.seek(place); ; at++ {
 		e := &t.entries[at]
-		if e.object == nil || e.position != position {
+		if e.object == nil || e.place != place {
 			return nil, 0
 		}
 		e.prefetch()
@@ -96,25 +57,23 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 }
 
 // At returns the object at an index and its position.
-func (t *Table) At(at int) (*Object, uint32) { return t.entries[at].object, t.entries[at].position }
+func (t *Table) At(at int) (*Object, uint32) {
+	return t.entries[at].object, t.position(t.entries[at].place)
+}
 
 // Insert adds an object whose key is not in the table, and returns its index.
 func (t *Table) Insert(o *Object, position uint32) int {
 	t.thaw()
 	t.count++
-	if t.load() > growLoad {
-		t.resize()
+	t.fit()
+	t.zones.lower(t.place(position), o.Due())
+	at, last := t.add(newEntry(o, t.place(position)))
+	if t.shuffle != nil {
+		t.shuffle.positions.put(position, struct{}{})
+	} else if last-t.home(position) > maxLag && t.crowded(at, last) {
+		t.reorder()
+		_, at = t.Find(o.Key(), position)
 	}
-	at := t.seek(position)
-	end := at
-	for t.entries[end].object != nil {
-		end++
-	}
-	t.reach(end)
-	copy(t.entries[at+1:], t.entries[at:end])
-	t.entries[at] = newEntry(o, position)
-	t.zones.fit(t.count)
-	t.zones.lower(position, o.Due())
 	return at
 }
 
@@ -125,29 +84,55 @@ func (t *Table) Remove(at int) {
 		return
 	}
 	t.thaw()
-	end := at + 1
-	for t.entries[end].object != nil && t.home(t.entries[end].position) < end {
-		end++
-	}
-	copy(t.entries[at:], t.entries[at+1:end])
-	t.entries[end-1] = entry{}
+	place := t.entries[at].place
+	emptied := t.drop(at)
 	t.count--
-	if t.load() < shrinkLoad {
+	// A gap takes hundreds of removals to make, so few of them need look for one.
+	const oneIn = 16
+	if t.shuffle != nil {
+		if !t.has(t.seek(place), place) { // keys can share a position
+			t.shuffle.positions.remove(t.position(place))
+		}
+	} else if emptied-at > maxShift || place%oneIn == 0 && t.inGap(emptied) {
+		t.reorder()
+	}
+	t.fit()
+}
+
+// fit keeps the homes and the zones in step with the count, which has changed by
+// one.
+func (t *Table) fit() {
+	t.zones.fit(t.count)
+	if t.shuffle != nil {
+		t.shuffle.patience--
+	}
+	if load := t.load(); load > growLoad || load < shrinkLoad || t.shuffle != nil && t.shuffle.patience < 0 {
 		t.resize()
 	}
-	t.zones.fit(t.count)
+}
+
+func (t *Table) load() int64 { return int64(t.count) * 100 / int64(max(t.homes, 1)) }
+
+func (t *Table) resize() {
+	var lag int
+	t.array, lag = t.resized(t.count)
+	if t.shuffle != nil {
+		t.shuffle.patience = t.count
+	}
+	if t.shuffle == nil && lag > maxLag || t.shuffle != nil && t.wouldBeEven() {
+		t.reorder()
+	}
 }
 
 // Store puts a changed or new object at its key's index. dueBefore is the due
 // that the key had until now.
 func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
-	t.thaw()
-	e := &t.entries[at]
-	if e.object != o {
-		*e = newEntry(o, e.position)
+	if t.entries[at].object != o {
+		t.thaw()
+		t.entries[at] = newEntry(o, t.entries[at].place)
 	}
 	if due := o.Due(); due < dueBefore {
-		t.zones.lower(e.position, due)
+		t.zones.lower(t.entries[at].place, due)
 	}
 }
 
@@ -164,12 +149,14 @@ func (t *Table) Stamp(at int) Stamp { return Stamp(t.entries[at].marks & stampMa
 // The table must not change meanwhile.
 func (t *Table) From(position uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		if t.count == 0 {
-			return
-		}
-		for at := t.seek(position); at < len(t.entries); at++ {
-			if t.entries[at].object != nil && !yield(at) {
-				return
+		switch {
+		case t.shuffle != nil:
+			t.fromShuffled(position)(yield)
+		case t.count > 0:
+			for at := t.seek(position); at < len(t.entries); at++ {
+				if t.entries[at].object != nil && !yield(at) {
+					return
+				}
 			}
 		}
 	}
@@ -181,35 +168,6 @@ func (t *Table) Random() *Object {
 	for {
 		if o := t.entries[rand.IntN(len(t.entries))].object; o != nil {
 			return o
-		}
-	}
-}
-
-func (t *Table) load() int64 { return int64(t.count) * 100 / int64(max(t.homes, 1)) }
-
-// reach makes sure that an empty entry follows the one at an index.
-func (t *Table) reach(at int) {
-	if at+1 < len(t.entries) {
-		return
-	}
-	if len(t.entries) == cap(t.entries) {
-		// Not append, which would add a quarter for the sake of one long run.
-		t.entries = append(make([]entry, 0, len(t.entries)+len(t.entries)/32+2), t.entries...)
-	}
-	t.entries = t.entries[:cap(t.entries)]
-}
-
-func (t *Table) resize() {
-	old := t.entries
-	t.homes = int(int64(t.count)*100/resizedLoad) + 1
-	t.entries = slices.Grow([]entry(nil), t.homes+min(t.homes/4+1, 32))
-	t.entries = t.entries[:cap(t.entries)]
-	at := -1
-	for _, e := range old {
-		if e.object != nil {
-			at = max(at+1, t.home(e.position))
-			t.reach(at)
-			t.entries[at] = e
 		}
 	}
 }

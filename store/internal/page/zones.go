@@ -1,6 +1,7 @@
 package page
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -13,10 +14,15 @@ const keysPerZone = 16
 
 // zones is a table's deadline index.
 type zones struct {
-	dues  []deadline.Time // by prefix of position; nil in an empty table
+	dues  []deadline.Time // by prefix of place; nil in an empty table
 	depth uint8
-	index deadline.Index // each zone's due, under its first position
+	index deadline.Index // each zone's due, under its id
 }
+
+// zoneID turns a zone's first place into its id, and back. Zones with one due
+// come up in order of id, so reversing the bits has a sweep thin the table
+// evenly, where it would otherwise empty it from one end.
+func zoneID(first uint32) uint32 { return bits.Reverse32(first) }
 
 func (z *zones) bytes() int {
 	return len(z.dues)*int(unsafe.Sizeof(deadline.Never)) + z.index.Bytes()
@@ -34,7 +40,7 @@ func (z *zones) fit(keys int) {
 	}
 }
 
-// redraw halves or joins the zones. Each inherits its bound, so that no object
+// redraw halves, keeps or joins the zones. Each inherits its bound, so that no object
 // needs to be read.
 func (z *zones) redraw(depth uint8) {
 	next := zones{dues: make([]deadline.Time, 1<<depth), depth: depth}
@@ -42,20 +48,34 @@ func (z *zones) redraw(depth uint8) {
 		first := uint32(uint64(i) * width(depth))
 		last := first + uint32(width(depth)-1)
 		next.dues[i] = min(z.dues[prefix(first, z.depth)], z.dues[prefix(last, z.depth)])
-		next.index.Move(first, deadline.Never, next.dues[i])
+		next.index.Move(zoneID(first), deadline.Never, next.dues[i])
 	}
 	*z = next
 }
 
-func (z *zones) refile(position uint32, due deadline.Time) {
-	filed := &z.dues[prefix(position, z.depth)]
-	z.index.Move(start(position, z.depth), *filed, due)
+// refill files the zones afresh, for entries whose places have changed.
+func (z *zones) refill(entries []entry) {
+	for i := range z.dues {
+		z.dues[i] = deadline.Never
+	}
+	for _, e := range entries {
+		if e.object != nil {
+			due := &z.dues[prefix(e.place, z.depth)]
+			*due = min(*due, e.object.Due())
+		}
+	}
+	z.redraw(z.depth)
+}
+
+func (z *zones) refile(place uint32, due deadline.Time) {
+	filed := &z.dues[prefix(place, z.depth)]
+	z.index.Move(zoneID(start(place, z.depth)), *filed, due)
 	*filed = due
 }
 
-func (z *zones) lower(position uint32, due deadline.Time) {
-	if due != deadline.Never && due < z.dues[prefix(position, z.depth)] {
-		z.refile(position, due)
+func (z *zones) lower(place uint32, due deadline.Time) {
+	if due != deadline.Never && due < z.dues[prefix(place, z.depth)] {
+		z.refile(place, due)
 	}
 }
 
@@ -69,19 +89,23 @@ func (t *Table) Due() deadline.Time {
 // cutoff, and returns its index. If there is none it files the zone under its
 // true due instead. Either way it reports how many objects it looked at.
 func (t *Table) NextDue(cutoff deadline.Time) (at int, found bool, looked int) {
-	first, _ := t.zones.index.Earliest()
+	id, _ := t.zones.index.Earliest()
+	first := zoneID(id)
+	last := first + uint32(width(t.zones.depth)-1)
 	earliest := deadline.Never
-	for at := range t.From(first) {
-		o, position := t.At(at)
-		if start(position, t.zones.depth) != first {
+	for at, lastHome := t.seek(first), t.home(last); at < lastHome || t.entries[at].object != nil; at++ {
+		e := t.entries[at]
+		if e.object == nil {
+			continue
+		} else if e.place > last {
 			break
 		}
 		t.entries[at+1].prefetch()
 		looked++
-		if o.Due() <= cutoff {
+		if e.object.Due() <= cutoff {
 			return at, true, looked
 		}
-		earliest = min(earliest, o.Due())
+		earliest = min(earliest, e.object.Due())
 	}
 	t.zones.refile(first, earliest)
 	return 0, false, looked

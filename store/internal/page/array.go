@@ -1,0 +1,116 @@
+package page
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// array is the part of a table that a Frozen holds.
+//
+// It is open addressing with its entries sorted by place: an entry sits at its
+// home or, pushed by earlier ones, in the unbroken run after it. So a miss ends
+// early, resizing is one pass, and a scan resumes from a position. The last
+// entry is always empty, which ends every run.
+type array struct {
+	entries []entry
+	homes   int      // entries that can be a home; the rest take the overflow
+	shuffle *shuffle // nil while each key's place is its position
+}
+
+type entry struct {
+	object *Object // nil if the entry is empty
+	place  uint32
+	marks  uint32 // a string's Stamp, or hashMark
+}
+
+// hashMark says that the object is a hash, without a cache miss to find out.
+const hashMark = stampMask + 1
+
+func newEntry(o *Object, place uint32) entry {
+	if o.IsHash() {
+		return entry{o, place, hashMark}
+	}
+	return entry{o, place, 0}
+}
+
+func (e *entry) prefetch() {
+	if e.marks&hashMark != 0 {
+		prefetch(unsafe.Pointer(e.object), smallLines)
+	}
+}
+
+// newArray returns an empty array for that many keys.
+func newArray(keys int) array {
+	homes := int(int64(keys)*100/resizedLoad) + 1
+	entries := slices.Grow([]entry(nil), homes+min(homes/4+1, 32))
+	return array{entries: entries[:cap(entries)], homes: homes}
+}
+
+func (a *array) home(place uint32) int { return int(uint64(place) * uint64(a.homes) >> 32) }
+
+// seek returns where a run would hold place: the first index from its home on
+// that is empty or has no smaller place. The array must have entries.
+func (a *array) seek(place uint32) int {
+	at := a.home(place)
+	for a.entries[at].object != nil && a.entries[at].place < place {
+		at++
+	}
+	return at
+}
+
+// has reports whether a key with that place is at an index.
+func (a *array) has(at int, place uint32) bool {
+	return a.entries[at].object != nil && a.entries[at].place == place
+}
+
+// add puts e at the index at, and pushes the rest of its run up to the index last.
+func (a *array) add(e entry) (at, last int) {
+	at = a.seek(e.place)
+	for last = at; a.entries[last].object != nil; {
+		last++
+	}
+	a.reach(last)
+	copy(a.entries[at+1:], a.entries[at:last])
+	a.entries[at] = e
+	return at, last
+}
+
+// drop takes out the entry at an index, pulls the rest of its run closer to
+// home, and returns the index that has become empty.
+func (a *array) drop(at int) (emptied int) {
+	end := at + 1
+	for a.entries[end].object != nil && a.home(a.entries[end].place) < end {
+		end++
+	}
+	copy(a.entries[at:], a.entries[at+1:end])
+	a.entries[end-1] = entry{}
+	return end - 1
+}
+
+// reach makes sure that an empty entry follows the one at an index.
+func (a *array) reach(at int) {
+	if at+1 == len(a.entries) {
+		// Not append, which would add a quarter for the sake of one long run.
+		longer := make([]entry, len(a.entries)+len(a.entries)/32+2)
+		copy(longer, a.entries)
+		a.entries = longer
+	}
+}
+
+// resized returns a's entries in an array for that many keys, and how far from
+// home the furthest one is there.
+func (a *array) resized(keys int) (next array, lag int) {
+	next = newArray(keys)
+	next.shuffle = a.shuffle
+	at := -1
+	for _, e := range a.entries {
+		if e.object != nil {
+			home := next.home(e.place)
+			at = max(at+1, home)
+			lag = max(lag, at-home)
+			next.reach(at)
+			next.entries[at] = e
+		}
+	}
+	return next, lag
+}

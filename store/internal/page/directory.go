@@ -1,0 +1,170 @@
+package page
+
+import (
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"unsafe"
+)
+
+// directory finds a big hash's leaf by position, as in extendible hashing. A
+// leaf of depth d holds the fields whose positions share their first d bits, and
+// fills every entry that begins with them.
+//
+// The number of entries follows the number of fields, which suits all leaves if
+// the positions are spread evenly. Fields that come or go in the order of a scan
+// are not, and make outliers: leaves so deep that they would have to share an
+// entry, or so shallow that they would fill very many. Those are kept in a sorted
+// list instead, and their entries are empty.
+type directory struct {
+	entries  []leaf
+	outliers *ordered[leaf] // by first position; nil if there are none
+	depth    uint8          // len(entries) is 1 << depth
+}
+
+const (
+	// maxSpread is how much shallower than the directory a leaf in it can be.
+	maxSpread = 4
+	// A directory doubles only with this many fields to an entry, and halves below
+	// a quarter of it.
+	fieldsToDouble = 8
+)
+
+// prefix returns the first depth bits of position.
+func prefix(position uint32, depth uint8) int { return int(uint64(position) >> (32 - depth)) }
+
+// width returns how many positions share a prefix of this depth.
+func width(depth uint8) uint64 { return End >> depth }
+
+// start returns the first position that shares depth bits with position.
+func start(position uint32, depth uint8) uint32 { return position &^ uint32(width(depth)-1) }
+
+func (d *directory) bytes() int {
+	bytes := len(d.entries) * int(unsafe.Sizeof(leaf{}))
+	if d.outliers != nil {
+		bytes += d.outliers.bytes()
+	}
+	return bytes
+}
+
+func (d *directory) clone() directory {
+	clone := directory{entries: slices.Clone(d.entries), depth: d.depth}
+	if d.outliers != nil {
+		clone.outliers = d.outliers.clone()
+	}
+	return clone
+}
+
+func (d *directory) entryAt(position uint32) leaf { return d.entries[prefix(position, d.depth)] }
+
+func (d *directory) leafAt(position uint32) leaf {
+	if l := d.entryAt(position); l.page != nil {
+		return l
+	}
+	return d.outliers.floor(position)
+}
+
+// leaves yields each leaf with its first position.
+func (d *directory) leaves() iter.Seq2[uint32, leaf] {
+	return func(yield func(uint32, leaf) bool) {
+		for cursor := uint64(0); cursor < End; {
+			l := d.leafAt(uint32(cursor))
+			if !yield(uint32(cursor), l) {
+				return
+			}
+			cursor += width(l.depth)
+		}
+	}
+}
+
+// filledBy returns the entries that a leaf of this depth fills: none if it is an
+// outlier.
+func (d *directory) filledBy(position uint32, depth uint8) []leaf {
+	if depth > d.depth || depth+maxSpread < d.depth {
+		return nil
+	}
+	return d.entries[prefix(start(position, depth), d.depth):][:1<<(d.depth-depth)]
+}
+
+// point makes l the leaf of this depth at position. It is told the depth so that
+// resizing need not wait for every page to come from memory.
+func (d *directory) point(position uint32, depth uint8, l leaf) {
+	entries := d.filledBy(position, depth)
+	for i := range entries {
+		entries[i] = l
+	}
+	if entries == nil {
+		if d.outliers == nil {
+			d.outliers = new(ordered[leaf])
+		}
+		d.outliers.put(start(position, depth), l)
+	}
+}
+
+// erase undoes point. Other leaves must then take over the positions.
+func (d *directory) erase(position uint32, depth uint8) {
+	if entries := d.filledBy(position, depth); entries != nil {
+		clear(entries)
+	} else if d.outliers.remove(start(position, depth)); d.outliers.count == 0 {
+		d.outliers = nil
+	}
+}
+
+// deepen doubles the directory if that helps a leaf of this depth or an outlier,
+// and that many fields are worth it.
+func (d *directory) deepen(depth uint8, fields int) {
+	if (depth > d.depth || d.outliers != nil) && fields>>d.depth >= fieldsToDouble {
+		d.resize(d.depth + 1)
+	}
+}
+
+// trim halves the directory until it suits that many fields.
+func (d *directory) trim(fields int) {
+	for d.depth > 0 && fields>>d.depth < fieldsToDouble/4 {
+		d.resize(d.depth - 1)
+	}
+}
+
+func (d *directory) resize(depth uint8) {
+	next := directory{entries: make([]leaf, 1<<depth), depth: depth}
+	for i := 0; i < len(d.entries); {
+		l, filled := d.entries[i], 1
+		if l.page != nil {
+			for i+filled < len(d.entries) && d.entries[i+filled].page == l.page {
+				filled *= 2
+			}
+			next.point(uint32(uint64(i)*width(d.depth)), d.depth-uint8(bits.TrailingZeros(uint(filled))), l)
+		}
+		i += filled
+	}
+	if d.outliers != nil {
+		for first, l := range d.outliers.from(0) {
+			next.point(first, l.depth, l)
+		}
+	}
+	*d = next
+}
+
+// tickets returns a number of tickets such that each leaf has exactly one.
+func (d *directory) tickets() int {
+	if d.outliers == nil {
+		return len(d.entries)
+	}
+	return len(d.entries) + d.outliers.tickets()
+}
+
+// randomLeaf returns a leaf, each as likely as any other.
+func (d *directory) randomLeaf() leaf {
+	for {
+		var l leaf
+		if ticket := rand.IntN(d.tickets()); ticket >= len(d.entries) {
+			l = d.outliers.draw(ticket - len(d.entries))
+		} else if ticket == 0 || d.entries[ticket-1] != d.entries[ticket] { // its first entry
+			l = d.entries[ticket]
+		}
+		if l.page != nil {
+			return l
+		}
+	}
+}
