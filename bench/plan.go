@@ -44,6 +44,7 @@ var measures = []measure{
 	{name: "allocs", run: measureAllocs, peers: wiltAlone, workloads: []string{"small", "wide", "flat"}},
 	{name: "growth", run: measureGrowth, peers: inProcess, workloads: []string{"small", "wide", "flat"}},
 	{name: "cliffs", run: measureCliffs, peers: wiltAlone, workloads: []string{"wide"}, only: true},
+	{name: "order", run: measureOrder, peers: wiltAlone, workloads: []string{"flat", "wide"}, only: true},
 	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}},
 	{name: "hitratio", run: measureHitRatio, peers: wiltAlone, workloads: []string{"small", "flat"}},
 	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}},
