@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,7 @@ type conn struct {
 	// The rest belongs to the connection's goroutine.
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
+	answered      bool        // a command has run since the last read
 	leaving       bool        // no further command is to be read
 	held          int64       // what the reply in hand has added to account
 	labels        labels
@@ -76,6 +78,7 @@ func (c *conn) serve() {
 			return
 		}
 		c.run(args)
+		c.answered = true
 		c.traffic.commands.Add(1)
 	}
 }
@@ -85,6 +88,13 @@ func (c *conn) serve() {
 func (c *conn) Read(p []byte) (int, error) {
 	if err := c.flush(); err != nil {
 		return 0, err
+	}
+	if c.answered {
+		// The client has only just been answered, so a read now would find nothing
+		// and put this goroutine to sleep. Once the others have had their turns,
+		// its next command has usually come.
+		c.answered = false
+		runtime.Gosched()
 	}
 	n, err := c.socket.Read(p)
 	c.traffic.bytesIn.Add(int64(n))

@@ -96,6 +96,9 @@ func (r *Reader) release() {
 }
 
 func (r *Reader) array(limits Limits) ([]string, error) {
+	if args := r.whole(limits); args != nil {
+		return args, nil
+	}
 	count, err := r.header('*', errArgCount)
 	if err != nil {
 		return nil, err

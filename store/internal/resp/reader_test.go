@@ -72,6 +72,8 @@ var cases = []struct {
 	{input: "*1\r\n$1\r\nabc", err: "bulk string is not followed by CRLF"},
 	{input: "PING\nGET \"a\n", want: [][]string{{"PING"}}, err: "unbalanced quotes in request"},
 	{input: "\x16\x03\x01\x02\x00\x01\nFLUSHALL\n", err: "zero byte in inline request"},
+	{input: "*1\r\n$01\r\na\r\n", err: "invalid bulk length"},
+	{input: "*1\r\n$\r\n\r\n", err: "invalid bulk length"},
 
 	{input: "*4\r\n"},
 	{input: "*5\r\n", err: "invalid multibulk length"},
@@ -99,6 +101,17 @@ func TestReader(t *testing.T) {
 			require.Equal(t, c.err, err, "%q", c.input)
 			require.Equal(t, c.want, got, "%q", c.input)
 		}
+	}
+}
+
+func TestEachLimitHoldsAloneForACommandThatArrivesWhole(t *testing.T) {
+	for want, limits := range map[resp.ProtocolError]resp.Limits{
+		"invalid multibulk length": {Args: 1, BulkBytes: 99, CommandBytes: 99},
+		"invalid bulk length":      {Args: 99, BulkBytes: 2, CommandBytes: 99},
+		"too big request":          {Args: 99, BulkBytes: 99, CommandBytes: 3},
+	} {
+		_, err := readAll(encode(t, []string{"GET", "a"}), limits)
+		require.Equal(t, want, err)
 	}
 }
 
