@@ -1,0 +1,166 @@
+package libraries
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/alexedwards/scs/v2"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/examples/internal/redistest"
+	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/remote"
+	"github.com/wilt/wilt/store/session"
+)
+
+var _ interface {
+	scs.CtxStore
+	scs.IterableStore
+	scs.IterableCtxStore
+} = (*session.Store)(nil)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func embedded(t *testing.T) store.Backend {
+	s := must(store.New(store.Options{}))
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func onRedis(t *testing.T) store.Backend {
+	client := redis.NewClient(must(redis.ParseURL(redistest.Start(t))))
+	t.Cleanup(func() { _ = client.Close() })
+	return must(remote.New(client))
+}
+
+// site is a manager with its store, driven as LoadAndSave drives them.
+type site struct {
+	*scs.SessionManager
+	sessions *session.Store
+	t        *testing.T
+}
+
+func newSite(t *testing.T, backend store.Backend) site {
+	// scs.New would start a goroutine that never ends, for a store that is not used.
+	manager := &scs.SessionManager{Lifetime: 24 * time.Hour, IdleTimeout: time.Hour, Codec: scs.GobCodec{}}
+	sessions := must(session.New(backend, manager, manager.Codec, session.Options{MaxPerUser: 3}))
+	manager.Store = sessions
+	return site{manager, sessions, t}
+}
+
+func eachSite(t *testing.T, test func(*testing.T, site)) {
+	for name, open := range map[string]func(*testing.T) store.Backend{"embedded": embedded, "redis": onRedis} {
+		for _, hashed := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", hashed ", hashed), func(t *testing.T) {
+				s := newSite(t, open(t))
+				s.HashTokenInStore = hashed
+				test(t, s)
+			})
+		}
+	}
+}
+
+func (s site) load(token string) context.Context { return must(s.Load(s.t.Context(), token)) }
+
+func (s site) save(ctx context.Context) string {
+	token, _, err := s.Commit(ctx)
+	assert.NoError(s.t, err)
+	return token
+}
+
+func (s site) logIn(user string) string {
+	ctx := s.load("")
+	assert.NoError(s.t, s.sessions.LogIn(ctx, user))
+	return s.save(ctx)
+}
+
+func (s site) userOf(token string) string { return s.sessions.User(s.load(token)) }
+
+func TestALoginKeepsTheValuesAndRetiresTheToken(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		visit := s.load("")
+		s.Put(visit, "cart", "tea")
+		planted := s.save(visit)
+		ctx := s.load(planted)
+		require.NoError(t, s.sessions.LogIn(ctx, "ada"))
+		first := s.save(ctx)
+		s.save(visit)
+		assert.Empty(t, s.Keys(s.load(planted)))
+
+		require.NoError(t, s.RenewToken(ctx))
+		renewed := s.save(ctx)
+		assert.Equal(t, []string{"", "ada"}, []string{s.userOf(first), s.userOf(renewed)})
+		list := must(s.sessions.List(ctx, "ada"))
+		require.Len(t, list, 1)
+		assert.Equal(t, s.sessions.ID(ctx), list[0].ID)
+		assert.Equal(t, map[string]any{"cart": "tea"}, list[0].Values)
+	})
+}
+
+func TestARequestInFlightBringsNoSessionBack(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		for name, end := range map[string]func(context.Context) error{
+			"Destroy":   s.Destroy,
+			"Revoke":    func(ctx context.Context) error { return s.sessions.Revoke(ctx, "ada", s.sessions.ID(ctx)) },
+			"RevokeAll": func(ctx context.Context) error { return s.sessions.RevokeAll(ctx, "ada") },
+			"Clear":     func(ctx context.Context) error { defer s.save(ctx); return s.Clear(ctx) },
+		} {
+			token := s.logIn("ada")
+			inFlight := s.load(token)
+			require.NoError(t, end(s.load(token)))
+			assert.Empty(t, s.userOf(s.save(inFlight)), name)
+			require.NoError(t, s.RenewToken(inFlight))
+			assert.Empty(t, s.userOf(s.save(inFlight)), name)
+			assert.Empty(t, must(s.sessions.List(t.Context(), "ada")), name)
+		}
+	})
+}
+
+func TestTwentyLoginsLeaveThreeToIterate(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		var logins sync.WaitGroup
+		for range 20 {
+			logins.Go(func() { s.logIn("ada") })
+		}
+		logins.Wait()
+		s.save(s.load(""))
+		users := map[string]int{}
+		require.NoError(t, s.Iterate(t.Context(), func(ctx context.Context) error {
+			users[s.sessions.User(ctx)]++
+			return nil
+		}))
+		assert.Equal(t, map[string]int{"ada": 3, "": 1}, users)
+	})
+}
+
+func TestTheCapEndsTheSessionThatIsLongestIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, embedded(t))
+		var tokens []string
+		for range 4 {
+			tokens = append(tokens, s.logIn("ada"))
+			time.Sleep(time.Minute)
+			s.save(s.load(tokens[0]))
+		}
+		users := func() (users []string) {
+			for _, token := range tokens {
+				users = append(users, s.userOf(token))
+			}
+			return users
+		}
+		assert.Equal(t, []string{"ada", "", "ada", "ada"}, users())
+		time.Sleep(s.IdleTimeout - time.Millisecond)
+		assert.Equal(t, []string{"ada", "", "", ""}, users())
+	})
+}
