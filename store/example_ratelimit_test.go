@@ -11,18 +11,18 @@ import (
 )
 
 // Allow admits a request unless the client has had limit of them in the last window.
-func Allow(s *store.Store, client string, limit int, window time.Duration) (bool, error) {
+func Allow(b store.Backend, client string, limit int, window time.Duration) (bool, error) {
 	key, request := "rate:"+client, rand.Text()
 	allowed := false
-	err := s.Update([]string{key}, func(tx *store.Tx) error {
+	err := b.Atomically([]string{key}, func(tx store.Commands) error {
 		recent, err := tx.HLen(key)
-		if err != nil || recent >= limit {
+		if allowed = recent < limit; err != nil || !allowed { // set on each run, since Redis may need several
 			return err
 		}
-		allowed, err = tx.HSetNX(key, request, "", expiry.After(window))
+		_, err = tx.HSet(key, request, "", expiry.After(window))
 		return err
 	})
-	return allowed, err
+	return allowed && err == nil, err
 }
 
 // A sliding window of two requests a minute.
