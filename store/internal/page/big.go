@@ -21,14 +21,27 @@ type big struct {
 	horizon   horizon
 }
 
+// newBig returns a hash whose leaves are yet to be entered.
+func newBig(key string, until deadline.Time, depth uint8) *big {
+	b := &big{key: strings.Clone(key)}
+	b.Object = Object{deadline: until, meta: uint32(kindBig)}
+	b.directory.reset(depth)
+	return b
+}
+
+// enter links a leaf whose fields are new to b.
+func (b *big) enter(position uint32, l leaf) {
+	b.link(position, l)
+	b.count += int(l.count)
+	for _, s := range l.slots() {
+		b.horizon.add(l.record(s).deadline())
+	}
+}
+
 // promote returns the small hash p as a big one.
 func promote(p *page, key string) *big {
-	b := &big{directory: directory{entries: make([]leaf, 1)}, key: strings.Clone(key), count: int(p.count)}
-	b.Object = Object{deadline: p.deadline, meta: uint32(kindBig)}
-	b.link(0, leaf{page: p}.rebuilt("", 0))
-	for _, s := range p.slots() {
-		b.horizon.add(p.record(s).deadline())
-	}
+	b := newBig(key, p.deadline, 0)
+	b.enter(0, leaf{page: p}.rebuilt("", 0))
 	return b
 }
 
@@ -38,7 +51,7 @@ func (b *big) demoted() *Object {
 		return &b.Object
 	}
 	l := b.directory.leafAt(0)
-	if l.depth > 0 || l.long != nil {
+	if l.depth > 0 || l.long != nil && l.long.units > 0 {
 		return &b.Object
 	}
 	small := l.rebuilt(b.key, 0)
@@ -57,7 +70,7 @@ func (b *big) clone(key string) *big {
 // successor returns the next generation of b, which has b's pages and index.
 func (b *big) successor() *big {
 	next := *b
-	next.directory = b.directory.clone()
+	next.directory.copyOf(&b.directory)
 	next.generation++
 	return &next
 }

@@ -180,11 +180,11 @@ func (l leaf) check(first uint32, config *Config) error {
 		used += l.footprint(r)
 		for _, c := range [...]cell{r.name(), r.value()} {
 			if c.long {
-				longBytes += cap(l.long.texts[c.index()])
+				longBytes += int(l.long.texts()[c.index()].size)
 			}
 		}
 	}
-	if used != int(l.used) || l.room() < 0 || l.long != nil && longBytes != l.long.bytes {
+	if used != int(l.used) || l.room() < 0 || l.long != nil && longBytes != int(l.long.units)*longUnit {
 		return fmt.Errorf("page %#x miscounts its bytes", first)
 	}
 	return nil

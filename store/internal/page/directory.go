@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 	"unsafe"
 )
 
@@ -19,6 +18,7 @@ import (
 // list instead, and their entries are empty.
 type directory struct {
 	entries  []leaf
+	only     [1]leaf        // the entries, if there is just one: a cache miss less for few but long texts
 	outliers *ordered[leaf] // by first position; nil if there are none
 	depth    uint8          // len(entries) is 1 << depth
 }
@@ -48,12 +48,21 @@ func (d *directory) bytes() int {
 	return bytes
 }
 
-func (d *directory) clone() directory {
-	clone := directory{entries: slices.Clone(d.entries), depth: d.depth}
-	if d.outliers != nil {
-		clone.outliers = d.outliers.clone()
+// reset makes d a directory of this depth with no leaves.
+func (d *directory) reset(depth uint8) {
+	*d = directory{depth: depth}
+	if d.entries = d.only[:]; depth > 0 {
+		d.entries = make([]leaf, 1<<depth)
 	}
-	return clone
+}
+
+// copyOf makes d a directory of the same leaves as from.
+func (d *directory) copyOf(from *directory) {
+	d.reset(from.depth)
+	copy(d.entries, from.entries)
+	if from.outliers != nil {
+		d.outliers = from.outliers.clone()
+	}
 }
 
 func (d *directory) entryAt(position uint32) leaf { return d.entries[prefix(position, d.depth)] }
@@ -127,23 +136,26 @@ func (d *directory) trim(fields int) {
 }
 
 func (d *directory) resize(depth uint8) {
-	next := directory{entries: make([]leaf, 1<<depth), depth: depth}
-	for i := 0; i < len(d.entries); {
-		l, filled := d.entries[i], 1
+	entries, outliers, oldDepth := d.entries, d.outliers, d.depth
+	if oldDepth == 0 {
+		entries = []leaf{d.only[0]}
+	}
+	d.reset(depth)
+	for i := 0; i < len(entries); {
+		l, filled := entries[i], 1
 		if l.page != nil {
-			for i+filled < len(d.entries) && d.entries[i+filled].page == l.page {
+			for i+filled < len(entries) && entries[i+filled].page == l.page {
 				filled *= 2
 			}
-			next.point(uint32(uint64(i)*width(d.depth)), d.depth-uint8(bits.TrailingZeros(uint(filled))), l)
+			d.point(uint32(uint64(i)*width(oldDepth)), oldDepth-uint8(bits.TrailingZeros(uint(filled))), l)
 		}
 		i += filled
 	}
-	if d.outliers != nil {
-		for first, l := range d.outliers.from(0) {
-			next.point(first, l.depth, l)
+	if outliers != nil {
+		for first, l := range outliers.from(0) {
+			d.point(first, l.depth, l)
 		}
 	}
-	*d = next
 }
 
 // tickets returns a number of tickets such that each leaf has exactly one.

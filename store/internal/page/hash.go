@@ -33,10 +33,7 @@ func (s Spot) Found() bool { return s.index >= 0 }
 
 // NewHash returns an empty hash, with room for a first field of that many bytes.
 func NewHash(key string, fieldBytes int, config *Config) *Object {
-	var trailer uint8
-	if config.Stamped {
-		trailer = stampSize
-	}
+	trailer := config.trailer()
 	if isLong(key) {
 		return &promote(newPage("", deadline.Never, trailer, 0), key).Object
 	}
@@ -56,6 +53,9 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 	l := o.leafAt(hash.Position())
 	if o.kind() == kindBig {
 		prefetch(unsafe.Pointer(l.page), leafLines)
+		if l.long != nil {
+			prefetch(unsafe.Pointer(l.long), longLines)
+		}
 	}
 	index, r := l.find(name, hash.tag())
 	if index < 0 {

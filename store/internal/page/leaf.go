@@ -1,9 +1,7 @@
 package page
 
 import (
-	"encoding/binary"
 	"slices"
-	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -15,22 +13,11 @@ type leaf struct {
 	long *longList // nil until there is one, and always in a small hash
 }
 
-type longList struct {
-	texts [][]byte // nil where a text has been discarded
-	bytes int
-}
-
-func (l leaf) bytes() int {
-	if l.long == nil {
-		return int(l.size)
-	}
-	const listSize, textSize = int(unsafe.Sizeof(longList{})), int(unsafe.Sizeof([]byte{}))
-	return int(l.size) + listSize + cap(l.long.texts)*textSize + l.long.bytes
-}
+func (l leaf) bytes() int { return int(l.size) + l.long.bytes() }
 
 func (l leaf) text(c cell) string {
 	if c.long {
-		return view(l.long.texts[c.index()])
+		return l.long.texts()[c.index()].String()
 	}
 	return view(c.bytes)
 }
@@ -55,9 +42,7 @@ func (l leaf) find(name string, tag uint8) (int, record) {
 // put stores f at the given index, or at the end if that is -1, and returns
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {
-	nameLength, valueLength := lengthOf(f.Name), lengthOf(f.Value)
-	size := recordHeader + cellSize(nameLength) + cellSize(valueLength) + int(l.trailer)
-
+	size := recordSize(f) + int(l.trailer)
 	if index < 0 {
 		if l.room() < slotSize+size {
 			l.grow(slotSize + size)
@@ -65,7 +50,13 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		index = int(l.count)
 		l.addSlot(hole)
 	} else {
-		l.discard(l.record(l.slots()[index]))
+		old := l.record(l.slots()[index])
+		if isLong(f.Value) && old.value().long { // no string points at the cell, so the record can stay
+			l.long.set(old.value().index(), copyLong(f.Value))
+			l.setDeadline(index, f.Deadline)
+			return index
+		}
+		l.discard(old)
 		if l.room() < size {
 			l.slots()[index] = hole
 			l.grow(size)
@@ -73,10 +64,14 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	}
 
 	s, r := l.carve(size, tag)
-	r[nameLengthAt], r[valueLengthAt] = nameLength, valueLength
-	r.setDeadline(f.Deadline)
-	l.fill(r.name(), f.Name)
-	l.fill(r.value(), f.Value)
+	r.setHeader(f)
+	if isLong(f.Name) || isLong(f.Value) {
+		l.fill(r.name(), f.Name)
+		l.fill(r.value(), f.Value)
+	} else {
+		copy(r[recordHeader:], f.Name)
+		copy(r[recordHeader+len(f.Name):], f.Value)
+	}
 	l.slots()[index] = s
 	l.due = min(l.due, f.Deadline)
 	return index
@@ -87,27 +82,17 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 // being rewritten gets room for several more writes, to be copied less often.
 func (l *leaf) grow(need int) {
 	if l.garbage > 0 {
-		need += (l.live() + need) * 3 / 8
+		need += (l.live() + need) / 4
 	}
 	*l = l.rebuilt(l.Key(), need)
 }
 
 func (l *leaf) fill(c cell, text string) {
 	if c.long {
-		l.attach(c, append([]byte(nil), text...))
+		l.attach(c, copyLong(text))
 	} else {
 		copy(c.bytes, text)
 	}
-}
-
-// attach adds text to the long list and points c at it.
-func (l *leaf) attach(c cell, text []byte) {
-	if l.long == nil {
-		l.long = new(longList)
-	}
-	binary.LittleEndian.PutUint32(c.bytes, uint32(len(l.long.texts)))
-	l.long.texts = append(l.long.texts, text)
-	l.long.bytes += cap(text)
 }
 
 // discard turns r into garbage and lets go of its long texts.
@@ -118,8 +103,7 @@ func (l leaf) discard(r record) {
 	}
 	for _, c := range [...]cell{r.name(), r.value()} {
 		if c.long {
-			l.long.bytes -= cap(l.long.texts[c.index()])
-			l.long.texts[c.index()] = nil
+			l.long.set(c.index(), longText{})
 		}
 	}
 }
@@ -167,25 +151,27 @@ func (l *leaf) shrink(tight bool) {
 // rebuilt returns a copy of l without garbage, with the fields in the same
 // order and spare bytes of room.
 func (l leaf) rebuilt(key string, spare int) leaf {
-	next := leaf{page: l.blank(key, l.live()+spare)}
-	next.due = l.due
-	next.count = l.count
+	next := leaf{l.blank(key, l.live()+spare), l.long.packed()}
+	next.due, next.count = l.due, l.count
 	from, to, slots := l.memory(), next.memory(), next.slots()
-	used := 0
+	used, trailer := 0, int(l.trailer)
 	for i, s := range l.slots() {
-		if s == hole {
-			continue
-		}
-		r := record(from[len(from)-s.distance():])
-		size := l.footprint(r)
-		used += size
-		copy(to[len(to)-used:], r[:size])
-		slots[i] = newSlot(used, s.tag())
-		if r.hasLong() {
-			next.reattach(l, next.record(slots[i]))
+		if s != hole {
+			r := record(from[len(from)-s.distance():])
+			size := r.size() + trailer
+			used += size
+			copy(to[len(to)-used:], r[:size])
+			slots[i] = newSlot(used, s.tag())
 		}
 	}
 	next.used = uint32(used)
+	if next.long != nil {
+		for _, s := range slots {
+			if s != hole {
+				next.reattach(l, next.record(s))
+			}
+		}
+	}
 	return next
 }
 
@@ -198,14 +184,5 @@ func (l *leaf) adopt(from leaf, s slot) {
 	l.due = min(l.due, r.deadline())
 	if r.hasLong() {
 		l.reattach(from, r)
-	}
-}
-
-// reattach gives l the long texts of r, a record that was copied out of from.
-func (l *leaf) reattach(from leaf, r record) {
-	for _, c := range [...]cell{r.name(), r.value()} {
-		if c.long {
-			l.attach(c, from.long.texts[c.index()])
-		}
 	}
 }

@@ -19,6 +19,14 @@ type Config struct {
 	Tight bool
 }
 
+// trailer returns the bytes that follow each record.
+func (c *Config) trailer() uint8 {
+	if c.Stamped {
+		return stampSize
+	}
+	return 0
+}
+
 // Hash is the hash of a key or of a field's name.
 type Hash uint64
 

@@ -42,6 +42,11 @@ func cellSize(length uint8) int {
 	return int(length)
 }
 
+// recordSize returns the size of f's record, without the stamp.
+func recordSize(f Field) int {
+	return recordHeader + cellSize(lengthOf(f.Name)) + cellSize(lengthOf(f.Value))
+}
+
 // cell is a name or a value inside a record.
 type cell struct {
 	bytes []byte
@@ -74,6 +79,11 @@ func (r record) deadline() deadline.Time {
 func (r record) setDeadline(until deadline.Time) {
 	binary.LittleEndian.PutUint32(r, uint32(until+1))
 	binary.LittleEndian.PutUint16(r[4:], uint16((until+1)>>32))
+}
+
+func (r record) setHeader(f Field) {
+	lengths := uint64(lengthOf(f.Name))<<(8*nameLengthAt) | uint64(lengthOf(f.Value))<<(8*valueLengthAt)
+	binary.LittleEndian.PutUint64(r, uint64(f.Deadline+1)&deadlineMask|lengths)
 }
 
 func (r record) stamp() Stamp { return Stamp(binary.LittleEndian.Uint32(r[r.size():])) }
