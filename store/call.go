@@ -5,12 +5,20 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/seal"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-// ops has the data operations, written once for both Store and Tx. Each begins
-// with read or write, which lock and check, and ends with release.
+// ops has the data operations, written once for both Store and Tx. One on a single
+// key has one of two shapes:
+//
+//	var c call                 var c call
+//	defer c.unlock()           defer o.commit(&c, &err)
+//	o.read(&c, ...)            o.write(&c, ...)
+//
+// The call owns whatever lock has been taken for it, and the deferred function
+// releases that on every path. In a Tx it owns none.
 type ops struct {
 	marker
 	store *Store
@@ -22,8 +30,9 @@ type marker = seal.Seal
 // call is one operation on one key. It lives on the operation's stack.
 type call struct {
 	shard.Key
-	until   deadline.Time // the call's When, or keep
-	writing bool
+	until deadline.Time // the call's When, or keep
+	lock  shard.Mode    // how the call holds its key's shard
+	dues                // of a write outside a transaction
 }
 
 // keep stands for expiry.Keep. No instant is zero.
@@ -49,141 +58,177 @@ func (c *call) ttl(until deadline.Time) expiry.TTL {
 	return expiry.TTLUntilMilli(until.UnixMilli(), int64(min(until-c.Now(), 1<<63-1)))
 }
 
-// read begins a call that changes nothing. A key that exists must hold want,
-// unless that is TypeNone. Unless read fails, release must follow.
-func (o *ops) read(c *call, key string, want Type) error {
-	return o.begin(c, key, want, expiry.Keep(), 0)
-}
+var errReentered = fmt.Errorf("%w: the Store was called inside its own transaction; call the Tx", ErrInvalidArgument)
 
-// write is read for a call that may add size bytes and set a deadline: a
-// field's if want is TypeHash, and else the key's.
-func (o *ops) write(c *call, key string, want Type, when expiry.When, size payload) error {
-	c.writing = true
-	return o.begin(c, key, want, when, size)
-}
-
-func (o *ops) begin(c *call, key string, want Type, when expiry.When, size payload) (err error) {
-	s := o.store
-	hash := s.env.Hash(key)
-	sh := &s.shards[s.shardIndex(hash)]
-	if o.tx == nil {
-		c.Acquire(sh, c.writing)
-		if s.closed.Load() {
-			err = ErrClosed
-		}
-	} else if err = o.tx.allow(key, c.writing); err == nil {
-		c.Join(sh, c.writing, o.tx.now)
+// acquire takes a shard's lock for the call, which holds none.
+func (s *Store) acquire(c *call, sh *shard.Shard, mode shard.Mode) error {
+	if !sh.Acquire(mode) {
+		return errReentered
 	}
-	if err == nil && c.writing {
-		err = o.prepare(c, sh, want, when, size)
-	}
-	if err == nil {
-		switch c.Open(key, hash); {
-		case o.tx == nil && s.closed.Load(): // Open may have let go of the lock
-			err = ErrClosed
-		case want == TypeHash && c.IsString(), want == TypeString && !c.IsString() && c.Exists():
-			err = ErrWrongType
-		}
-	}
-	if err != nil {
-		o.release(c)
-	}
-	return err
-}
-
-// prepare refuses a write before it has changed anything.
-func (o *ops) prepare(c *call, sh *shard.Shard, want Type, when expiry.When, size payload) (err error) {
-	latest := deadline.MaxKey
-	if want == TypeHash {
-		latest = deadline.MaxField
-	}
-	if c.until, err = c.resolve(when, latest); err != nil {
-		return err
-	}
-	if size == tooLarge {
-		return errTooLarge
-	}
-	if size > 0 && o.store.options.MaxBytes > 0 {
-		return o.admit(sh, size, c.Now())
+	c.lock = mode
+	if s.closed.Load() {
+		return ErrClosed
 	}
 	return nil
 }
 
+// unlock releases the call's lock, if it holds one.
+func (c *call) unlock() {
+	switch c.lock {
+	case shard.Shared:
+		c.Shard().UnlockShared()
+	case shard.Exclusive:
+		c.receipt.Add(c.Shard().Unlock())
+	}
+	c.lock = shard.Unlocked
+}
+
+// read begins a call that changes nothing. A key that exists must hold want,
+// unless that is TypeNone.
+func (o *ops) read(c *call, key string, want Type) error {
+	s := o.store
+	hash := s.env.Hash(key)
+	sh := s.env.ShardOf(hash)
+	if o.tx != nil {
+		return o.tx.read(c, sh, key, hash, want)
+	}
+	if c.Shard() == nil && !s.env.Stamped { // or a glance has found that sharing will not do
+		c.JoinShared(sh)
+		if err := s.acquire(c, sh, shard.Shared); err != nil {
+			return err
+		}
+		if c.Open(key, hash); !c.Overdue() {
+			return c.holds(want)
+		}
+		c.unlock()
+	}
+	return s.readExclusively(c, key, want)
+}
+
+// readExclusively is read for a call that may have to remove what has expired.
+func (s *Store) readExclusively(c *call, key string, want Type) error {
+	hash := s.env.Hash(key)
+	sh := s.env.ShardOf(hash)
+	c.JoinShared(sh)
+	if err := s.acquire(c, sh, shard.Exclusive); err != nil {
+		return err
+	}
+	c.Upgrade()
+	c.Open(key, hash)
+	return c.holds(want)
+}
+
+func (tx *Tx) read(c *call, sh *shard.Shard, key string, hash page.Hash, want Type) error {
+	if err := tx.allow(key, false); err != nil {
+		return err
+	}
+	c.Join(sh, false, tx.now)
+	c.Open(key, hash)
+	return c.holds(want)
+}
+
+// glance is the short way to read a string or, given isField, a field. It holds no
+// lock when it returns. If it is unsure, read must follow with the same call.
+func (o *ops) glance(c *call, key, field string, isField, counts bool) (value string, until deadline.Time, sight shard.Sight) {
+	s := o.store
+	if o.tx != nil || s.env.Stamped {
+		return "", 0, shard.Unsure
+	}
+	hash := s.env.Hash(key)
+	sh := s.env.ShardOf(hash)
+	if !sh.Acquire(shard.Shared) {
+		return "", 0, shard.Unsure
+	}
+	c.JoinShared(sh)
+	value, until, sight = c.Glance(key, hash, field, isField, counts)
+	sh.UnlockShared()
+	if sight == shard.Absent && s.closed.Load() {
+		sight = shard.Unsure
+	}
+	return value, until, sight
+}
+
+// holds refuses a key that exists and is not of the wanted type.
+func (c *call) holds(want Type) error {
+	if want == TypeHash && c.IsString() || want == TypeString && !c.IsString() && c.Resolve() {
+		return ErrWrongType
+	}
+	return nil
+}
+
+// write is read for a call that may add size bytes and set a deadline: a field's
+// if want is TypeHash, and else the key's. It refuses what it must before anything
+// has changed.
+func (o *ops) write(c *call, key string, want Type, when expiry.When, size payload) (err error) {
+	s := o.store
+	hash := s.env.Hash(key)
+	sh := s.env.ShardOf(hash)
+	if o.tx == nil {
+		err = s.enter(c, sh, want, when, size)
+	} else if err = o.tx.allow(key, true); err == nil {
+		c.Join(sh, true, o.tx.now)
+		err = o.tx.prepare(c, want, when, size)
+	}
+	if err != nil {
+		return err
+	}
+	c.Open(key, hash)
+	return c.holds(want)
+}
+
+// enter locks a shard for a write. If the write must wait for room it does so
+// without the lock, and then begins anew.
+func (s *Store) enter(c *call, sh *shard.Shard, want Type, when expiry.When, size payload) error {
+	if size > 0 {
+		s.hub.BeforeWrite()
+	}
+	for reclaimed := false; ; {
+		c.Join(sh, true, 0)
+		if err := s.acquire(c, sh, shard.Exclusive); err != nil {
+			return err
+		}
+		if err := c.check(want, when, size); err != nil {
+			return err
+		}
+		if err := s.logRefusal(); err != nil {
+			return err
+		}
+		if s.cap != nil && size > 0 {
+			if admitted, err := s.admit(c, size, &reclaimed); err != nil {
+				return err
+			} else if !admitted {
+				continue
+			}
+		}
+		c.entered, c.size = true, size
+		return nil
+	}
+}
+
 var errTooLate = fmt.Errorf("%w: deadline is too far away", ErrInvalidExpiry)
 
-func (c *call) resolve(when expiry.When, latest deadline.Time) (deadline.Time, error) {
-	var until deadline.Time
+// check refuses a write's arguments, and turns its When into a deadline.
+func (c *call) check(want Type, when expiry.When, size payload) error {
+	latest := deadline.MaxKey
+	if want == TypeHash {
+		latest = deadline.MaxField
+	}
 	if milli, ok := when.RelativeMilli(); ok {
-		until = c.Now() + deadline.Time(milli)
+		c.until = c.Now() + deadline.Time(milli)
 	} else if milli, ok := when.AbsoluteMilli(); ok {
-		until = deadline.FromUnixMilli(milli)
+		c.until = deadline.FromUnixMilli(milli)
 	} else if when == expiry.Keep() {
-		return keep, nil
+		c.until = keep
+	} else if err := when.Err(); err != nil {
+		return err
 	} else {
-		return deadline.Never, when.Err()
+		c.until, latest = deadline.Never, deadline.Never
 	}
-	if until > latest {
-		return 0, errTooLate
+	switch {
+	case c.until > latest:
+		return errTooLate
+	case size == tooLarge:
+		return errTooLarge
 	}
-	return until, nil
-}
-
-func (o *ops) release(c *call) {
-	switch s := o.store; {
-	case o.tx != nil:
-		// The transaction holds the lock.
-	case !c.writing:
-		c.Release()
-	case s.options.Eviction == EvictNone:
-		if c.Release() || s.env.Hub.Overdrawn() {
-			s.env.Hub.AwaitWriter()
-		}
-	default:
-		now := c.Now()
-		s.afterWrite(c.Release(), now)
-	}
-}
-
-// afterWrite is what a writer owes once it holds no lock.
-func (s *Store) afterWrite(crowded bool, now deadline.Time) {
-	if s.evict(now) || crowded || s.env.Hub.Overdrawn() {
-		s.env.Hub.AwaitWriter()
-	}
-}
-
-// payload is about how many bytes a write adds.
-type payload int64
-
-const (
-	tooLarge      payload = -1
-	entryOverhead payload = 16
-)
-
-var errTooLarge = fmt.Errorf("%w: a key, field or value is over %d bytes", ErrTooLarge, MaxStringBytes)
-
-func sizeOf(key, field, value string) payload {
-	if max(len(key), len(field), len(value)) > MaxStringBytes {
-		return tooLarge
-	}
-	return payload(len(key)) + payload(len(field)) + payload(len(value)) + entryOverhead
-}
-
-func sizeOfPairs(key string, pairs []Pair) payload {
-	var total payload
-	for _, pair := range pairs {
-		size := sizeOf(key, pair.Name, pair.Value)
-		if size == tooLarge {
-			return tooLarge
-		}
-		total, key = total+size, ""
-	}
-	return total
-}
-
-// prepareAll is prepare for a write to several keys.
-func (tx *Tx) prepareAll(when expiry.When, size payload) (deadline.Time, error) {
-	var c call
-	c.Join(nil, true, tx.now)
-	err := tx.prepare(&c, nil, TypeNone, when, size)
-	return c.until, err
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/number"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -16,7 +17,7 @@ import (
 //
 // Redis: INCR, INCRBY, DECR, DECRBY.
 func (o *ops) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) {
-	return incrKey(o, key, delta, ifNew, addInt)
+	return incrKey(o, key, delta, ifNew, change.Added, addInt)
 }
 
 // IncrByFloat is IncrBy for any number. It adds with Redis's 64-bit mantissa
@@ -25,7 +26,7 @@ func (o *ops) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) 
 //
 // Redis: INCRBYFLOAT.
 func (o *ops) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error) {
-	return incrKey(o, key, delta, ifNew, addFloat)
+	return incrKey(o, key, delta, ifNew, change.AddedFloat, addFloat)
 }
 
 // HIncrBy is IncrBy for a field. With ifNew it makes a fixed-window counter in
@@ -33,7 +34,7 @@ func (o *ops) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64
 //
 // Redis: HINCRBY, followed by HEXPIRE if the field is new.
 func (o *ops) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error) {
-	return incrField(o, key, field, delta, ifNew, addInt)
+	return incrField(o, key, field, delta, ifNew, change.Added, addInt)
 }
 
 // HIncrByFloat is IncrByFloat for a field. A string gives [ErrWrongType].
@@ -43,18 +44,30 @@ func (o *ops) HIncrByFloat(key, field string, delta float64, ifNew expiry.When) 
 	if math.IsInf(delta, 0) { // here, unlike for a key, Redis looks at nothing else
 		return 0, ErrOverflow
 	}
-	return incrField(o, key, field, delta, ifNew, addFloat)
+	return incrField(o, key, field, delta, ifNew, change.AddedFloat, addFloat)
 }
 
-// adder returns a sum as a number and as the text to store.
-type adder[N int64 | float64] func(stored string, delta N) (N, string, error)
+func (c core) IncrFloat(key, delta string) (string, error) {
+	return incrKey(c.ops, key, delta, expiry.Never(), change.AddedFloat, addText)
+}
 
-func incrKey[N int64 | float64](o *ops, key string, delta N, ifNew expiry.When, add adder[N]) (N, error) {
+func (c core) HIncrFloat(key, field, delta string) (string, error) {
+	return incrField(c.ops, key, field, delta, expiry.Never(), change.AddedFloat, addText)
+}
+
+// addend is an integer, or a float as a number or as text.
+type addend interface{ int64 | float64 | string }
+
+// adder returns a sum in the form of delta, and as the text to store.
+type adder[N addend] func(stored string, delta N) (N, string, error)
+
+func incrKey[N addend](o *ops, key string, delta N, ifNew expiry.When, verb change.Verb, add adder[N]) (sum N, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, ifNew, sizeOf(key, "", "")); err != nil {
-		return 0, err
+		return sum, err
 	}
-	defer o.release(&c)
+	c.Verb = verb
 	stored := "0"
 	if c.IsString() {
 		stored, c.until = c.Value(), keep
@@ -66,12 +79,13 @@ func incrKey[N int64 | float64](o *ops, key string, delta N, ifNew expiry.When, 
 	return sum, err
 }
 
-func incrField[N int64 | float64](o *ops, key, field string, delta N, ifNew expiry.When, add adder[N]) (N, error) {
+func incrField[N addend](o *ops, key, field string, delta N, ifNew expiry.When, verb change.Verb, add adder[N]) (sum N, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, ifNew, sizeOf(key, field, "")); err != nil {
-		return 0, err
+		return sum, err
 	}
-	defer o.release(&c)
+	c.Verb = verb
 	var f shard.Field
 	stored := "0"
 	if c.Find(&f, field); f.Found() {
@@ -103,14 +117,30 @@ func addFloat(stored string, delta float64) (float64, string, error) {
 	if !ok {
 		return 0, "", errNaN
 	}
+	text, err := sumOf(stored, step)
+	if err != nil {
+		return 0, "", err
+	}
+	return number.ReadBack(text), text, nil
+}
+
+func addText(stored, delta string) (string, string, error) {
+	step, ok := number.ParseFloat(delta)
+	if !ok {
+		return "", "", ErrNotFloat
+	}
+	text, err := sumOf(stored, step)
+	return text, text, err
+}
+
+func sumOf(stored string, step number.Float) (string, error) {
 	old, ok := number.ParseFloat(stored)
 	if !ok {
-		return 0, "", ErrNotFloat
+		return "", ErrNotFloat
 	}
 	sum, finite := old.Add(step)
 	if !finite {
-		return 0, "", ErrOverflow
+		return "", ErrOverflow
 	}
-	text := sum.String()
-	return number.ReadBack(text), text, nil
+	return sum.String(), nil
 }

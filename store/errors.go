@@ -8,7 +8,7 @@ import (
 )
 
 // The errors of this package, to be tested with errors.Is. A call that returns
-// one has changed nothing.
+// one has changed nothing. (Package durable adds one error of which that is not so.)
 var (
 	// ErrNotFound reports a key or field that does not exist, or has expired.
 	ErrNotFound = errors.New("not found")

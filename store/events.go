@@ -5,12 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/events"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Cause is why a value left the store. Causes combine with |.
+// Cause is what happened to a string, a field or a hash. Causes combine with |.
 type Cause uint8
 
 const (
@@ -23,12 +24,20 @@ const (
 	Deleted
 	// Replaced says that a call wrote another value over this one.
 	Replaced
+	// Written says that a call stored a value. The event has the new value and
+	// deadline, and follows the Replaced of the old one. A hash that arrives whole,
+	// by Rename, Copy or Restore, gives one for each field, and then a Rescheduled if
+	// it has a deadline of its own.
+	Written
+	// Rescheduled says that a call set or removed a deadline and left the value
+	// alone. The event has the value and the new deadline.
+	Rescheduled
 )
 
 // String returns c as it is written in Go, as in "Expired|Evicted".
 func (c Cause) String() string {
 	var names []string
-	for bit, name := range []string{"Expired", "Evicted", "Deleted", "Replaced"} {
+	for bit, name := range []string{"Expired", "Evicted", "Deleted", "Replaced", "Written", "Rescheduled"} {
 		if c&(1<<bit) != 0 {
 			names = append(names, name)
 		}
@@ -36,15 +45,17 @@ func (c Cause) String() string {
 	return strings.Join(names, "|")
 }
 
-// Event tells of one field, string or whole hash that left the store.
+// Event tells of a change to one field, string or whole hash. Its Key and Field
+// keep no other memory from being collected.
 type Event struct {
 	Key string
 	// Field is the field's name if IsField is set. A field may be named "".
 	Field string
-	// Value is the last value of the field or the string. For a whole hash, see
-	// [Event.Fields].
+	// Value is the last value of the field or the string: for Written, the new one.
+	// For a whole hash that went, see [Event.Fields].
 	Value string
-	// Deadline is the deadline that the entry had, or the zero Time.
+	// Deadline is the entry's own deadline, or the zero Time: for Written and
+	// Rescheduled, the new one.
 	Deadline time.Time
 	Cause    Cause
 	// IsField tells a field from a whole key.
@@ -54,12 +65,13 @@ type Event struct {
 	// KeyGone set.
 	KeyGone bool
 
-	hash *page.Object
+	isHash bool // the event is of a whole hash
+	hash   *page.Object
 }
 
 // Type returns what the key held.
 func (e Event) Type() Type {
-	if e.IsField || e.hash != nil {
+	if e.IsField || e.isHash {
 		return TypeHash
 	}
 	return TypeString
@@ -95,24 +107,28 @@ func (e Event) Fields() iter.Seq2[string, string] {
 // order of their deadlines. A hash that goes as a whole gives one event, not one
 // for each field; see [Event.Fields].
 //
+// A subscriber to all six causes hears enough to keep an exact copy of the store.
+//
 // No event is lost, unless [Options.DropEvents] is set. When fn falls behind by
 // half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When
 // it falls behind by all of it, a write that causes an event waits before it
-// returns, and after as many writes again every write does; so do not write while
-// holding a lock that fn needs. Reads never wait, and neither do calls from a
-// handler or a loader.
+// returns, and after as many writes again every write of data does. Reads never
+// wait, and neither do calls from the store's own handlers and loaders. If fn then
+// stands still, it may be waiting for one of those writers, so the store lets the
+// queue grow a step at a time, ever more slowly.
 //
-// stop returns once fn has handled the events that were queued. Called from a
-// handler or a loader, it drops them instead and returns at once. It can be
-// called again. On a closed store, or with a nil fn, Subscribe does nothing.
+// stop returns once fn has handled the events that were queued. Called from one of
+// the store's own handlers or loaders, it drops them instead; from those of any
+// store, it returns at once. It can be called again. On a closed store, or with a
+// nil fn, Subscribe does nothing.
 func (s *Store) Subscribe(causes Cause, fn func(Event)) (stop func()) {
 	if fn == nil {
 		return func() {}
 	}
-	return s.env.Hub.Subscribe(events.Cause(causes), func(c events.Change) {
+	return s.hub.Subscribe(change.Cause(causes), func(c events.Event) {
 		event := Event{
 			Key: c.Key, Field: c.Field, Value: c.Value,
-			Cause: Cause(c.Cause), IsField: c.IsField, KeyGone: c.KeyGone, hash: c.Hash,
+			Cause: Cause(c.Cause), IsField: c.IsField, KeyGone: c.KeyGone, isHash: c.IsHash, hash: c.Hash,
 		}
 		if c.Deadline != deadline.Never {
 			event.Deadline = time.UnixMilli(c.Deadline.UnixMilli())

@@ -1,6 +1,10 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/wilt/wilt/store/internal/shard"
+)
 
 // NewWithLayout is New with a power of two of shards, up to 64, and a hash
 // function that ignores the blind bits.
@@ -9,7 +13,7 @@ var NewWithLayout = newStore
 // Check verifies the structure of every shard, and the byte total of the cap.
 func (s *Store) Check() error {
 	return s.everywhere(false, func(*Tx) error {
-		for sh := range s.each(allShards) {
+		for sh := range s.env.Each(shard.All) {
 			if err := sh.Check(); err != nil {
 				return err
 			}

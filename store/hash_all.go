@@ -17,10 +17,10 @@ import (
 // Redis: HLEN.
 func (o *ops) HLen(key string) (int, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return 0, err
 	}
-	defer o.release(&c)
 	if hash := c.Object(); hash != nil {
 		return hash.Len(), nil
 	}
@@ -102,10 +102,10 @@ func (o *ops) HScanPage(key string, cursor uint64, pattern string, count int) (p
 // pairsFrom reads whole pages from cursor on, until it has count fields.
 func (o *ops) pairsFrom(key string, cursor uint64, count int) (pairs []Pair, next uint64, err error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return nil, 0, err
 	}
-	defer o.release(&c)
 	if count == math.MaxInt {
 		if hash := c.Object(); hash != nil {
 			pairs = make([]Pair, 0, hash.Len())
@@ -133,10 +133,10 @@ func (o *ops) HRandFields(key string, count int) ([]Pair, error) {
 		return nil, fmt.Errorf("%w: more than %d fields with repeats", ErrTooLarge, MaxSample)
 	}
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	hash := c.Object()
 	if hash == nil {
 		return nil, nil

@@ -1,43 +1,50 @@
 package store
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // HSoonest returns the n fields of a hash that expire first, or all if it has
 // fewer. They are in order of their own deadlines, with those that have none
 // last, and in byte order of their names where that ties. A missing key gives
 // none, a string [ErrWrongType], and a negative n [ErrInvalidArgument].
-func (o *ops) HSoonest(key string, n int) ([]Field, error) { return o.byDeadline(key, n, soonerField) }
+//
+// Its cost follows n, and the number of fields that tie with the last, rather than
+// the size of the hash.
+func (o *ops) HSoonest(key string, n int) ([]Field, error) {
+	return o.byDeadline(key, shard.Ranking{Size: n})
+}
 
 // HLatest is HSoonest from the other end, in exactly the reverse order: fields
-// without a deadline come first.
+// without a deadline come first. It looks at every field.
 func (o *ops) HLatest(key string, n int) ([]Field, error) {
-	return o.byDeadline(key, n, func(a, b page.Field) int { return soonerField(b, a) })
+	return o.byDeadline(key, shard.Ranking{Size: n, Latest: true})
 }
 
-func soonerField(a, b page.Field) int {
-	return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), cmp.Compare(a.Name, b.Name))
-}
-
-func (o *ops) byDeadline(key string, n int, order func(a, b page.Field) int) ([]Field, error) {
-	if n < 0 {
+func (o *ops) byDeadline(key string, ranking shard.Ranking) ([]Field, error) {
+	if ranking.Size < 0 {
 		return nil, fmt.Errorf("%w: a negative number of fields", ErrInvalidArgument)
 	}
 	var c call
-	if err := o.read(&c, key, TypeHash); err != nil {
+	defer c.unlock()
+	read := o.read
+	if o.tx == nil && !ranking.Latest { // the search corrects the index as it goes
+		read = o.store.readExclusively
+	}
+	if err := read(&c, key, TypeHash); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
-	all := c.liveFields()
-	slices.SortFunc(all, order)
-	fields := make([]Field, min(n, len(all)))
-	for i := range fields {
-		fields[i] = Field{all[i].Name, all[i].Value, c.ttl(all[i].Deadline)}
+	exists := c.Object() != nil
+	if c.CountRead(exists); exists && ranking.Size > 0 {
+		c.RankFields(&ranking)
+	}
+	best := ranking.Best()
+	fields := make([]Field, len(best))
+	for i, f := range best {
+		fields[i] = Field{f.Field, f.Value, c.ttl(f.Deadline)}
 	}
 	return fields, nil
 }
@@ -47,10 +54,10 @@ func (o *ops) byDeadline(key string, n int, order func(a, b page.Field) int) ([]
 // Redis: HGETALL with HPTTL or HPEXPIRETIME.
 func (o *ops) HGetAllWithTTL(key string) (map[string]Item, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	all := c.liveFields()
 	items := make(map[string]Item, len(all))
 	for _, f := range all {

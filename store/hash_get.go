@@ -2,25 +2,13 @@ package store
 
 import (
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/shard"
 )
-
-// glance is the short way for the commonest call, the read of a live field, and
-// counts the hit if told to. Unless it finds one, read must follow.
-func (o *ops) glance(c *call, key, field string, counts bool) (value string, until deadline.Time, alive bool) {
-	s := o.store
-	if o.tx != nil || s.env.Stamped || s.closed.Load() {
-		return "", 0, false
-	}
-	hash := s.env.Hash(key)
-	return c.Glance(&s.shards[s.shardIndex(hash)], key, hash, field, counts)
-}
 
 // fetch finds a field, and counts the hit or the miss.
 func (c *call) fetch(f *shard.Field, field string) error {
 	if c.Find(f, field); !f.Found() {
-		c.Miss()
+		c.CountRead(false)
 		return ErrNotFound
 	}
 	c.Hit(f)
@@ -61,13 +49,13 @@ func (c *call) fieldItems(fields []string) []Item {
 // Redis: HGET.
 func (o *ops) HGet(key, field string) (string, error) {
 	var c call
-	if value, _, alive := o.glance(&c, key, field, true); alive {
-		return value, nil
+	if value, _, sight := o.glance(&c, key, field, true, true); sight != shard.Unsure {
+		return value, c.missIf(sight == shard.Absent)
 	}
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return "", err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	err := c.fetch(&f, field)
 	return f.Value, err
@@ -78,13 +66,13 @@ func (o *ops) HGet(key, field string) (string, error) {
 // Redis: HGET with HPTTL or HPEXPIRETIME.
 func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 	var c call
-	if value, until, alive := o.glance(&c, key, field, true); alive {
+	if value, until, sight := o.glance(&c, key, field, true, true); sight == shard.Alive {
 		return value, c.ttl(until), nil
 	}
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return "", expiry.TTL{}, err
 	}
-	defer o.release(&c)
 	return c.fieldItem(field).unpack()
 }
 
@@ -93,12 +81,12 @@ func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 // value is still returned.
 //
 // Redis: HGETEX.
-func (o *ops) HGetEx(key, field string, when expiry.When) (string, error) {
+func (o *ops) HGetEx(key, field string, when expiry.When) (_ string, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
 		return "", err
 	}
-	defer o.release(&c)
 	value, _, err := c.fieldItem(field).unpack()
 	return value, err
 }
@@ -116,22 +104,22 @@ func (o *ops) HGetDel(key, field string) (string, error) {
 // Redis: HMGET.
 func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	return c.fieldItems(fields), nil
 }
 
 // HMGetEx is HMGet, and gives each field that exists a new deadline.
 //
 // Redis: HGETEX.
-func (o *ops) HMGetEx(key string, when expiry.When, fields ...string) ([]Item, error) {
+func (o *ops) HMGetEx(key string, when expiry.When, fields ...string) (_ []Item, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	return c.fieldItems(fields), nil
 }
 

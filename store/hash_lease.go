@@ -8,12 +8,12 @@ import (
 // HSetIfEqual is HSet if the field holds old, and reports whether it set it. It
 // renews a lease that HSetNX took, unless that has run out or passed to another
 // holder. A missing key or field gives false.
-func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error) {
+func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (_ bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, sizeOf(key, field, value)); err != nil {
 		return false, err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	if c.Find(&f, field); !f.Found() || f.Value != old {
 		return false, nil
@@ -24,12 +24,12 @@ func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (bool
 
 // HDelIfEqual deletes a field if it holds value, and reports whether it did. It
 // gives up a lease only for its holder. A string gives [ErrWrongType].
-func (o *ops) HDelIfEqual(key, field, value string) (bool, error) {
+func (o *ops) HDelIfEqual(key, field, value string) (_ bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, expiry.Keep(), 0); err != nil {
 		return false, err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	c.Find(&f, field)
 	return f.Found() && f.Value == value && c.DeleteField(&f), nil

@@ -40,10 +40,10 @@ func (o *ops) HSetXX(key, field, value string, when expiry.When) (bool, error) {
 
 func (o *ops) setFieldIf(key, field, value string, when expiry.When, g guard) (existed bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, sizeOf(key, field, value)); err != nil {
 		return false, err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	c.Find(&f, field)
 	existed = f.Found()
@@ -79,10 +79,10 @@ func (o *ops) HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error)
 // setFieldsIf returns nil unless g holds for every field.
 func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (created []bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, sizeOfPairs(key, pairs)); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	if g != always {
 		for _, pair := range pairs {
@@ -104,12 +104,12 @@ func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (
 // field. A string gives [ErrWrongType].
 //
 // Redis: HDEL.
-func (o *ops) HDel(key string, fields ...string) (int, error) {
+func (o *ops) HDel(key string, fields ...string) (_ int, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, expiry.Keep(), 0); err != nil {
 		return 0, err
 	}
-	defer o.release(&c)
 	var f shard.Field
 	count := 0
 	for _, field := range fields {

@@ -7,7 +7,7 @@ import (
 
 // absence says why a field that is not found is not.
 func (c *call) absence() expiry.Result {
-	if c.Exists() {
+	if c.Resolve() {
 		return expiry.NoField
 	}
 	return expiry.NoKey
@@ -41,15 +41,15 @@ func (c *call) fieldTTL(field string) expiry.TTL {
 // later than any deadline. A string gives [ErrWrongType].
 //
 // Redis: HEXPIRE, HPEXPIRE, HEXPIREAT, HPEXPIREAT.
-func (o *ops) HExpire(key, field string, when expiry.When, cond expiry.Cond) (expiry.Result, error) {
+func (o *ops) HExpire(key, field string, when expiry.When, cond expiry.Cond) (_ expiry.Result, err error) {
 	if err := cond.Err(); err != nil {
 		return expiry.NoKey, err
 	}
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
 		return expiry.NoKey, err
 	}
-	defer o.release(&c)
 	return c.expireField(field, cond), nil
 }
 
@@ -57,15 +57,15 @@ func (o *ops) HExpire(key, field string, when expiry.When, cond expiry.Cond) (ex
 // there was no hash when the call began.
 //
 // Redis: HEXPIRE, HPEXPIRE, HEXPIREAT, HPEXPIREAT.
-func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ...string) ([]expiry.Result, error) {
+func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ...string) (_ []expiry.Result, err error) {
 	if err := cond.Err(); err != nil {
 		return nil, err
 	}
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	results := make([]expiry.Result, len(fields))
 	absent := c.absence()
 	for i, field := range fields {
@@ -80,13 +80,13 @@ func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ..
 // Redis: HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME.
 func (o *ops) HTTL(key, field string) (expiry.TTL, error) {
 	var c call
-	if _, until, alive := o.glance(&c, key, field, false); alive {
+	if _, until, sight := o.glance(&c, key, field, true, false); sight == shard.Alive {
 		return c.ttl(until), nil
 	}
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return expiry.TTL{}, err
 	}
-	defer o.release(&c)
 	return c.fieldTTL(field), nil
 }
 
@@ -95,10 +95,10 @@ func (o *ops) HTTL(key, field string) (expiry.TTL, error) {
 // Redis: HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME.
 func (o *ops) HMTTL(key string, fields ...string) ([]expiry.TTL, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeHash); err != nil {
 		return nil, err
 	}
-	defer o.release(&c)
 	ttls := make([]expiry.TTL, len(fields))
 	for i, field := range fields {
 		ttls[i] = c.fieldTTL(field)

@@ -6,7 +6,9 @@ import (
 	"strconv"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/inside"
 	"github.com/wilt/wilt/store/internal/number"
 )
 
@@ -34,7 +36,7 @@ func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions
 	if !ok {
 		return 0, 0, errBounds
 	}
-	err = o.incrWithin(key, when, opts.KeepDeadline, func(stored string) (text string, outcome number.Outcome, err error) {
+	err = o.incrWithin(key, when, opts.KeepDeadline, change.Added, func(stored string) (text string, outcome number.Outcome, err error) {
 		old, ok := number.ParseInt(stored)
 		if !ok {
 			return "", 0, ErrNotInteger
@@ -66,33 +68,39 @@ func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts Incr
 		return 0, 0, ErrOverflow
 	}
 	step, _ := number.FromFloat64(delta)
-	err = o.incrWithin(key, when, opts.KeepDeadline, func(stored string) (string, number.Outcome, error) {
+	valueText, addedText, err := o.core().IncrExFloatText(key, step, bounds, when, opts.KeepDeadline)
+	if err != nil {
+		return 0, 0, err
+	}
+	return number.ReadBack(valueText), number.ReadBack(addedText), nil
+}
+
+var errInfinite = fmt.Errorf("%w: %w", ErrOverflow, inside.ErrInfinite)
+
+func (c core) IncrExFloatText(key string, delta number.Float, bounds number.Bounds[number.Float], when expiry.When, keepDeadline bool) (value, added string, err error) {
+	err = c.incrWithin(key, when, keepDeadline, change.AddedFloat, func(stored string) (string, number.Outcome, error) {
 		old, ok := number.ParseFloat(stored)
 		if !ok {
 			return "", 0, ErrNotFloat
 		}
 		if old.IsInf() {
-			return "", 0, ErrOverflow
+			return "", 0, errInfinite
 		}
-		sum, applied, outcome := number.AddFloat(old, step, bounds)
-		text := sum.String()
-		value, added = number.ReadBack(text), number.ReadBack(applied.String())
-		return text, outcome, nil
+		sum, applied, outcome := number.AddFloat(old, delta, bounds)
+		value, added = sum.String(), applied.String()
+		return value, outcome, nil
 	})
-	if err != nil {
-		return 0, 0, err
-	}
-	return value, added, nil
+	return value, added, err
 }
 
 var errBounds = fmt.Errorf("%w: no value is from Min to Max", ErrInvalidArgument)
 
-func (o *ops) incrWithin(key string, when expiry.When, keepDeadline bool, add func(stored string) (string, number.Outcome, error)) error {
+func (o *ops) incrWithin(key string, when expiry.When, keepDeadline bool, verb change.Verb, add func(stored string) (string, number.Outcome, error)) (err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, when, sizeOf(key, "", "")); err != nil {
 		return err
 	}
-	defer o.release(&c)
 	stored := "0"
 	if c.IsString() {
 		stored = c.Value()
@@ -107,6 +115,7 @@ func (o *ops) incrWithin(key string, when expiry.When, keepDeadline bool, add fu
 	case outcome == number.Overflowed:
 		return ErrOverflow
 	case outcome == number.Applied:
+		c.Verb = verb
 		c.put(text)
 	}
 	return nil

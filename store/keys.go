@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/change"
 )
 
 // Exists counts the keys that exist. A key named twice counts twice.
@@ -24,7 +25,7 @@ func (o *ops) Exists(keys ...string) (count int, err error) {
 func (tx *Tx) countExisting(keys []string) (count int) {
 	for _, key := range keys {
 		c := tx.open(key)
-		count += oneIf(c.Exists())
+		count += oneIf(c.Resolve())
 	}
 	return count
 }
@@ -41,12 +42,12 @@ func oneIf(b bool) int {
 // Redis: TYPE.
 func (o *ops) Type(key string) (Type, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeNone); err != nil {
 		return TypeNone, err
 	}
-	defer o.release(&c)
 	switch {
-	case !c.Exists():
+	case !c.Resolve():
 		return TypeNone, nil
 	case c.IsString():
 		return TypeString, nil
@@ -140,10 +141,13 @@ func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err e
 		carried = true
 		switch target := tx.open(to); {
 		case how == duplicate:
-			target.Put(object.Copy(to))
+			target.Verb = change.Copied
+			target.Put(object.Copy(to), from)
 		case from != to:
-			target.Put(object.Clone(to))
+			target.Verb = change.Renamed
+			target.Put(object.Clone(to), from)
 			source = tx.open(from)
+			source.Verb = change.Renamed
 			source.Delete()
 		}
 		return nil

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 
+	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/glob"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
@@ -15,12 +18,19 @@ const scanBatch = 256
 
 // Keys returns the keys that match a glob pattern, in no order. The pattern has
 // *, ?, [a-z], [^a] and \ to escape; "*" matches all, and "" only the key "".
-// Keys stops the whole store while it collects them all; Scan does so for a few
-// hundred at a time.
+// Keys stops the whole store while it collects them all; Scan holds a 64th of it
+// at a time, for a few hundred keys.
 //
 // Redis: KEYS.
-func (o *ops) Keys(pattern string) ([]string, error) {
-	keys, _, err := o.ScanPage(0, pattern, math.MaxInt, TypeNone)
+func (o *ops) Keys(pattern string) (keys []string, err error) {
+	err = o.everywhere(false, func(tx *Tx) (err error) {
+		keys, _, err = tx.ScanPage(0, "*", math.MaxInt, TypeNone)
+		return err
+	})
+	// Matching can be slow, so it waits until the store goes on.
+	if keys = slices.DeleteFunc(keys, func(key string) bool { return !glob.Match(pattern, key) }); len(keys) == 0 {
+		return nil, err
+	}
 	return keys, err
 }
 
@@ -60,31 +70,51 @@ func paginate[E string | Pair](fetch func(cursor uint64) ([]E, uint64, error)) i
 // ScanPage is one step of Scan, for callers that keep the cursor themselves.
 // Begin with 0, and go on with next until that is 0 again. A step looks at about
 // count live keys, so it may match none before the end. Unless only is
-// [TypeNone], it returns keys of that type alone.
+// [TypeNone], it returns keys of that type alone; a Type that is none of the three
+// gives [ErrInvalidArgument]. Outside a transaction, others can write during a step.
 //
 // Redis: SCAN.
 func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (keys []string, next uint64, err error) {
+	if only > TypeHash {
+		return nil, 0, fmt.Errorf("%w: Type(%d) is not a type", ErrInvalidArgument, only)
+	}
+	var now deadline.Time
+	err = o.throughout(0, false, func(tx *Tx) error { now = tx.now; return nil })
 	// A cursor is a shard's index above a position in its table.
 	var listed []shard.Listed
-	err = o.everywhere(false, func(tx *Tx) error {
-		shards := tx.store.shards
-		for next = cursor; next/page.End < uint64(len(shards)); {
-			if len(listed) >= max(count, 1) {
-				return nil
-			}
+	shards, count := o.store.env.Shards, max(count, 1)
+	end := uint64(len(shards)) * page.End
+	for next = min(cursor, end); err == nil && next < end && len(listed) < count; {
+		sh := &shards[next/page.End]
+		err = o.visit(sh, func() {
 			var position uint64
-			listed, position = shards[next/page.End].Scan(listed, uint32(next), max(count, 1)-len(listed), tx.now)
+			listed, position = sh.Scan(listed, uint32(next), count-len(listed), now)
 			next += position - next%page.End
-		}
-		next = 0
-		return nil
-	})
+		})
+	}
+	if err != nil {
+		return nil, 0, err
+	}
 	for _, key := range listed {
 		if (only == TypeNone || key.IsHash == (only == TypeHash)) && glob.Match(pattern, key.Key) {
 			keys = append(keys, key.Key)
 		}
 	}
-	return keys, next, err
+	return keys, next % end, nil
+}
+
+// visit calls fn with one shard held, as it is already in a transaction.
+func (o *ops) visit(sh *shard.Shard, fn func()) error {
+	var c call
+	defer c.unlock()
+	if o.tx == nil {
+		c.Join(sh, false, 0)
+		if err := o.store.acquire(&c, sh, shard.Exclusive); err != nil {
+			return err
+		}
+	}
+	fn()
+	return nil
 }
 
 // DBSize counts the keys. To be exact it first removes whatever is due;
@@ -100,7 +130,7 @@ func (o *ops) DBSize() (count int, err error) {
 }
 
 func (tx *Tx) countKeys() (count int) {
-	for sh := range tx.store.each(allShards) {
+	for sh := range tx.store.env.Each(shard.All) {
 		sh.Purge(tx.now)
 		count += sh.Len()
 	}
@@ -114,7 +144,7 @@ func (tx *Tx) countKeys() (count int) {
 func (o *ops) RandomKey() (key string, err error) {
 	err = o.everywhere(false, func(tx *Tx) error {
 		rank := rand.IntN(max(tx.countKeys(), 1))
-		for sh := range tx.store.each(allShards) {
+		for sh := range tx.store.env.Each(shard.All) {
 			if rank -= sh.Len(); rank < 0 {
 				key = sh.RandomKey()
 				return nil
@@ -130,9 +160,7 @@ func (o *ops) RandomKey() (key string, err error) {
 // Redis: FLUSHALL, FLUSHDB.
 func (o *ops) FlushAll() error {
 	return o.everywhere(true, func(tx *Tx) error {
-		for sh := range tx.store.each(allShards) {
-			sh.Clear(tx.now)
-		}
+		tx.store.env.Clear(tx.now)
 		return nil
 	})
 }

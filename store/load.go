@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/shard"
@@ -30,7 +29,7 @@ func (s *Store) GetOrLoad(ctx context.Context, key string, load Loader) (string,
 	if !errors.Is(err, ErrNotFound) {
 		return value, err
 	}
-	return s.await(ctx, shard.Watch{Key: key}, load)
+	return s.await(ctx, shard.Entry{Key: key}, load)
 }
 
 // HGetOrLoad is [Store.GetOrLoad] for a field.
@@ -39,13 +38,13 @@ func (s *Store) HGetOrLoad(ctx context.Context, key, field string, load Loader) 
 	if !errors.Is(err, ErrNotFound) {
 		return value, err
 	}
-	return s.await(ctx, shard.Watch{Key: key, Field: field, IsField: true}, load)
+	return s.await(ctx, shard.Entry{Key: key, Field: field, IsField: true}, load)
 }
 
 // flight is one load and those who wait for it.
 type flight struct {
-	watch   shard.Watch
-	waiters int // guarded, like watch, by the shard's lock
+	claim   *shard.Claim
+	waiters int // guarded, like claim, by the shard's lock
 	cancel  context.CancelFunc
 	done    chan struct{} // closed once value and err are set
 	value   string
@@ -55,12 +54,15 @@ type flight struct {
 // Joinable implements shard.Load. A load that all have left is being cancelled.
 func (f *flight) Joinable() bool { return f.waiters > 0 }
 
-func (s *Store) await(ctx context.Context, target shard.Watch, load Loader) (string, error) {
+func (s *Store) await(ctx context.Context, target shard.Entry, load Loader) (string, error) {
 	if ctx == nil || load == nil {
 		return "", fmt.Errorf("%w: nil context or loader", ErrInvalidArgument)
 	}
 	if err := ctx.Err(); err != nil {
 		return "", err
+	}
+	if s.env.InTransaction() { // the load would wait for its shards
+		return "", errReentered
 	}
 	f, value, err := s.join(ctx, target, load)
 	if f == nil {
@@ -68,7 +70,7 @@ func (s *Store) await(ctx context.Context, target shard.Watch, load Loader) (str
 	}
 	select {
 	case <-f.done:
-		s.env.Hub.AwaitWriterUntil(ctx) // in place of the load, which may not wait
+		s.hub.AwaitRoom(ctx) // in place of the load, which may not wait
 		return f.value, f.err
 	case <-ctx.Done():
 		sh := s.shardOf(target.Key)
@@ -82,7 +84,7 @@ func (s *Store) await(ctx context.Context, target shard.Watch, load Loader) (str
 }
 
 // peek returns what the target of a load holds now.
-func (c *call) peek(target *shard.Watch, f *shard.Field) (value string, found bool) {
+func (c *call) peek(target shard.Entry, f *shard.Field) (value string, found bool) {
 	switch {
 	case target.IsField:
 		c.Find(f, target.Field)
@@ -94,7 +96,7 @@ func (c *call) peek(target *shard.Watch, f *shard.Field) (value string, found bo
 	}
 }
 
-func typeOf(target *shard.Watch) Type {
+func typeOf(target shard.Entry) Type {
 	if target.IsField {
 		return TypeHash
 	}
@@ -102,21 +104,21 @@ func typeOf(target *shard.Watch) Type {
 }
 
 // join returns the flight to wait for, or the value if one has just landed.
-func (s *Store) join(ctx context.Context, target shard.Watch, load Loader) (*flight, string, error) {
+func (s *Store) join(ctx context.Context, target shard.Entry, load Loader) (*flight, string, error) {
 	var c call
-	if err := s.write(&c, target.Key, typeOf(&target), expiry.Keep(), 0); err != nil {
+	defer c.unlock() // it adds nothing, so like a read it waits for no handler
+	if err := s.readExclusively(&c, target.Key, typeOf(target)); err != nil {
 		return nil, "", err
 	}
-	defer c.Release() // it adds nothing, so like a read it waits for no handler
-	if value, found := c.peek(&target, new(shard.Field)); found {
+	if value, found := c.peek(target, new(shard.Field)); found {
 		return nil, value, nil
 	}
-	sh := s.shardOf(target.Key)
-	f, _ := sh.LoadOf(&target).(*flight)
-	if f == nil {
+	var f *flight
+	if claim := c.Shard().ClaimOn(target); claim != nil && claim.Load.Joinable() {
+		f = claim.Load.(*flight)
+	} else {
 		f = &flight{done: make(chan struct{})}
-		f.watch = shard.Watch{Key: strings.Clone(target.Key), Field: strings.Clone(target.Field), IsField: target.IsField, Load: f}
-		sh.Watch(&f.watch)
+		f.claim = c.Shard().Claim(target, f)
 		ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 		s.callbacks.Go(func() { s.fly(ctx, f, load) })
 	}
@@ -132,9 +134,9 @@ func (s *Store) fly(ctx context.Context, f *flight, load Loader) {
 		} else if f.err != nil && s.closed.Load() {
 			f.err = ErrClosed
 		}
-		sh := s.shardOf(f.watch.Key)
+		sh := s.shardOf(f.claim.Key)
 		sh.Lock()
-		sh.Unwatch(&f.watch)
+		sh.Unclaim(f.claim)
 		sh.Unlock()
 		f.cancel()
 		close(f.done)
@@ -142,26 +144,26 @@ func (s *Store) fly(ctx context.Context, f *flight, load Loader) {
 	defer context.AfterFunc(s.lifetime, f.cancel)()
 	value, when, err := load(ctx)
 	if f.err = err; err == nil {
-		f.value, f.err = s.land(&f.watch, value, when)
+		f.value, f.err = s.land(f.claim, value, when)
 	}
 	returned = true
 }
 
 // land stores a loaded value unless it has lost, and returns the callers' answer.
-func (s *Store) land(target *shard.Watch, loaded string, when expiry.When) (string, error) {
+func (s *Store) land(target *shard.Claim, loaded string, when expiry.When) (_ string, err error) {
 	var c call
-	err := s.write(&c, target.Key, typeOf(target), when, sizeOf(target.Key, target.Field, loaded))
+	defer s.commit(&c, &err)
+	err = s.write(&c, target.Key, typeOf(target.Entry), when, sizeOf(target.Key, target.Field, loaded))
 	if errors.Is(err, ErrFull) {
 		return loaded, nil
 	} else if err != nil {
 		return "", err
 	}
-	defer s.release(&c)
 	var f shard.Field
-	switch written, found := c.peek(target, &f); {
+	switch written, found := c.peek(target.Entry, &f); {
 	case found:
 		return written, nil
-	case target.Changed:
+	case target.Lost:
 	case target.IsField:
 		c.putField(&f, loaded)
 	default:

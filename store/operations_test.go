@@ -71,7 +71,7 @@ var operations = []operation{
 	{"Copy", writes, func(c target, a args) reply { return replyOf(c.Copy(a.key, a.other)) }},
 	{"CopyNX", writes, func(c target, a args) reply { return replyOf(c.CopyNX(a.key, a.other)) }},
 	{"Keys", global, func(c target, a args) reply { return replyOf(inOrder(c.Keys(a.pattern))) }},
-	{"Scan", global, func(c target, a args) reply { return replyOf(inOrder(collect(c.Scan(a.pattern)))) }},
+	{"Scan", global | stepwise, func(c target, a args) reply { return replyOf(inOrder(collect(c.Scan(a.pattern)))) }},
 	{"ScanPage", global | stepwise, func(c target, a args) reply { return replyOf(scanPages(c, a)) }},
 	{"RandomKey", global | stepwise, func(c target, _ args) reply { return replyOf(randomKeyExists(c)) }},
 	{"DBSize", global, func(c target, _ args) reply { return replyOf(c.DBSize()) }},

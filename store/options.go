@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/wilt/wilt/clock"
+	"github.com/wilt/wilt/store/internal/evict"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // Options configures a store. The zero value gives the system clock, a running
@@ -21,9 +23,10 @@ type Options struct {
 	// [Stats.Bytes] counts it. Zero is no cap. When a write needs room, expired
 	// data goes first, and then Eviction decides.
 	//
-	// The count can pass the cap by what the writes in flight add: their data,
-	// and the growth of the page and the table that it lands in. It stays past
-	// it by that much if [EvictSoonest] then runs out of deadlines.
+	// A write evicts after it has stored, and never what it stored itself. So the
+	// count can pass the cap for a moment, however many write at once: by an eighth
+	// of it, one write, and what the running transactions have written. It stays
+	// past it by one write if [EvictSoonest] runs out of deadlines.
 	MaxBytes int64
 
 	// Eviction says what happens at MaxBytes, which a policy that evicts needs.
@@ -31,7 +34,8 @@ type Options struct {
 	Eviction Eviction
 
 	// EventBuffer is how many events a subscriber may fall behind before the
-	// store holds back. Zero is 16,384. See [Store.Subscribe].
+	// store holds back. An event counts once more for every 512 bytes that it
+	// holds. Zero is 16,384, or 8 MiB of large values. See [Store.Subscribe].
 	EventBuffer int
 
 	// DropEvents drops the events that find the buffer full, and counts them in
@@ -52,8 +56,9 @@ const (
 	// least recently, judged from a sample. It costs 4 bytes a field, and reads
 	// of one shard no longer run in parallel.
 	EvictLRU
-	// EvictSoonest evicts the keys and fields that expire soonest. Once nothing
-	// has a deadline it refuses the write with [ErrFull].
+	// EvictSoonest evicts the keys and fields that expire soonest, so it takes
+	// locks and rate counters first. Once nothing has a deadline it refuses the
+	// write with [ErrFull].
 	EvictSoonest
 )
 
@@ -63,6 +68,17 @@ func (e Eviction) String() string {
 		return fmt.Sprintf("Eviction(%d)", uint8(e))
 	}
 	return [...]string{"EvictNone", "EvictLRU", "EvictSoonest"}[e]
+}
+
+func (e Eviction) policy(env *shard.Env) evict.Policy {
+	switch e {
+	case EvictLRU:
+		return evict.NewLRU(env)
+	case EvictSoonest:
+		return evict.Soonest{}
+	default:
+		return nil
+	}
 }
 
 const defaultEventBuffer = 16 << 10

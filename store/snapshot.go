@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
+	"github.com/wilt/wilt/store/internal/evict"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 	"github.com/wilt/wilt/store/internal/snapshot"
@@ -24,10 +24,15 @@ func (s *Store) Save(w io.Writer) error {
 		return fmt.Errorf("%w: nil writer", ErrInvalidArgument)
 	}
 	var now deadline.Time
-	frozen := make([]page.Frozen, 0, len(s.shards))
+	frozen := make([]page.Frozen, 0, len(s.env.Shards))
+	defer func() {
+		for _, table := range frozen {
+			table.Release()
+		}
+	}()
 	err := s.everywhere(false, func(tx *Tx) error {
 		now = tx.now
-		for sh := range s.each(allShards) {
+		for sh := range s.env.Each(shard.All) {
 			frozen = append(frozen, sh.Freeze())
 		}
 		return nil
@@ -42,7 +47,7 @@ func (s *Store) Save(w io.Writer) error {
 				return err
 			}
 		}
-		frozen[i] = page.Frozen{} // lets go of the old versions of what has changed
+		frozen[i].Release() // at once, since writers copy what they change until then
 	}
 	return out.Close()
 }
@@ -108,20 +113,25 @@ func (s *Store) Restore(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return s.everywhere(true, func(tx *Tx) error {
-		for i := range s.shards {
-			s.shards[i].Replace(&staged[i], tx.now)
-		}
+	err = s.everywhere(true, func(tx *Tx) error {
+		s.env.Replace(staged, tx.now)
 		return nil
 	})
+	if err == nil && s.options.Eviction != EvictNone {
+		s.evictAndPay(&dues{entered: true}, s.env.Clock(), shard.Spared{}, &err)
+	}
+	return err
 }
 
 // stage reads a snapshot into shards that nobody else knows.
-func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
-	env := s.env
-	env.Hub, env.Used = events.NewHub(1, true, nil), nil
-	staged := shard.Stage(len(s.shards), &env)
-	now := env.Clock()
+func (s *Store) stage(in *snapshot.Reader) (*shard.Env, error) {
+	staged := s.env.Stage()
+	var soonest *evict.Cap
+	if s.options.Eviction == EvictSoonest {
+		soonest = evict.NewCap(staged, s.options.MaxBytes, evict.Soonest{})
+		staged.Policy = nil // no call is there to be spared
+	}
+	now := staged.Clock()
 
 	var key shard.Key // of the latest String or Hash record
 	var keyDeadline deadline.Time
@@ -135,10 +145,7 @@ func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
 		}
 		if r.Kind != snapshot.Field {
 			// Loading as of the dawn of time keeps what has expired, to be told below.
-			hash := env.Hash(r.Name)
-			key, keyDeadline = shard.Key{}, deadlineOf(r)
-			key.Join(&staged[s.shardIndex(hash)], true, deadline.Earliest)
-			key.Open(strings.Clone(r.Name), hash)
+			key, keyDeadline = staged.Open(strings.Clone(r.Name), true, deadline.Earliest), deadlineOf(r)
 			key.Delete()
 		}
 		stageRecord(&key, r, keyDeadline)
@@ -152,24 +159,14 @@ func (s *Store) stage(in *snapshot.Reader) ([]shard.Shard, error) {
 		}
 	}
 
-	env.Hub, live = s.env.Hub, 0
-	for i := range staged {
-		staged[i].Purge(now)
-		staged[i].PublishTotals()
-		live += staged[i].Bytes()
-	}
-	// Only evicting shows whether enough of it has a deadline.
-	for s.options.Eviction == EvictSoonest && live > s.options.MaxBytes {
-		sh, _ := earliestOf(staged)
-		if sh == nil {
-			break
-		}
-		live -= sh.Bytes()
-		sh.EvictSoonest()
+	for sh := range staged.Each(shard.All) {
+		sh.Purge(now)
 		sh.PublishTotals()
-		live += sh.Bytes()
 	}
-	return staged, s.holds(live)
+	if soonest != nil { // only evicting shows whether enough of it has a deadline
+		soonest.Evict(now, shard.Spared{})
+	}
+	return staged, s.holds(staged.Used.Load())
 }
 
 func stageRecord(key *shard.Key, r snapshot.Record, keyDeadline deadline.Time) {
@@ -180,7 +177,7 @@ func stageRecord(key *shard.Key, r snapshot.Record, keyDeadline deadline.Time) {
 		var f shard.Field
 		key.Find(&f, r.Name)
 		key.PutField(&f, r.Value, deadlineOf(r))
-		if key.Deadline() != keyDeadline && key.Exists() {
+		if key.Deadline() != keyDeadline && key.Resolve() {
 			key.SetDeadline(keyDeadline)
 		}
 	}

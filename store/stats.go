@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // Stats is a store's size and counters.
@@ -38,10 +39,10 @@ type Stats struct {
 func (s *Store) Stats() Stats {
 	stats := Stats{
 		MaxBytes:      s.options.MaxBytes,
-		EventsDropped: s.env.Hub.Dropped.Load(),
-		HandlerPanics: s.env.Hub.Panics.Load(),
+		EventsDropped: s.hub.Dropped.Load(),
+		HandlerPanics: s.hub.Panics.Load(),
 	}
-	for sh := range s.each(allShards) {
+	for sh := range s.env.Each(shard.All) {
 		stats.Keys += sh.Totals.Keys.Load()
 		stats.Fields += sh.Totals.Fields.Load()
 		stats.Bytes += sh.Totals.Bytes.Load()
@@ -51,7 +52,7 @@ func (s *Store) Stats() Stats {
 		stats.ExpiredBySweeper += sh.Totals.Swept.Load()
 		stats.Evicted += sh.Totals.Evicted.Load()
 	}
-	if _, due := s.earliest(); due != deadline.Never {
+	if _, due := s.env.Earliest(shard.All); due != deadline.Never {
 		const longest = deadline.Time(math.MaxInt64 / time.Millisecond)
 		stats.SweepLag = time.Duration(min(max(s.env.Clock(), due)-due, longest)) * time.Millisecond
 	}

@@ -1,11 +1,24 @@
 package store
 
-import "github.com/wilt/wilt/expiry"
+import (
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// missIf counts a miss, and returns its error, if there was one.
+func (c *call) missIf(missed bool) error {
+	if !missed {
+		return nil
+	}
+	c.CountRead(false)
+	return ErrNotFound
+}
 
 // item reads the key's string, and counts the hit or the miss.
 func (c *call) item() Item {
 	if !c.IsString() {
-		c.Miss()
+		c.CountRead(false)
 		return Item{}
 	}
 	c.Hit(nil)
@@ -15,7 +28,7 @@ func (c *call) item() Item {
 // value is item without the deadline.
 func (c *call) value() (string, error) {
 	if !c.IsString() {
-		c.Miss()
+		c.CountRead(false)
 		return "", ErrNotFound
 	}
 	c.Hit(nil)
@@ -34,10 +47,13 @@ func (c *call) put(value string) {
 // Redis: GET.
 func (o *ops) Get(key string) (string, error) {
 	var c call
+	if value, _, sight := o.glance(&c, key, "", false, true); sight != shard.Unsure {
+		return value, c.missIf(sight == shard.Absent)
+	}
+	defer c.unlock()
 	if err := o.read(&c, key, TypeString); err != nil {
 		return "", err
 	}
-	defer o.release(&c)
 	return c.value()
 }
 
@@ -46,10 +62,10 @@ func (o *ops) Get(key string) (string, error) {
 // Redis: GET with PTTL or PEXPIRETIME.
 func (o *ops) GetWithTTL(key string) (string, expiry.TTL, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeString); err != nil {
 		return "", expiry.TTL{}, err
 	}
-	defer o.release(&c)
 	return c.item().unpack()
 }
 
@@ -57,12 +73,12 @@ func (o *ops) GetWithTTL(key string) (string, expiry.TTL, error) {
 // already due deletes the key, whose string is still returned.
 //
 // Redis: GETEX.
-func (o *ops) GetEx(key string, when expiry.When) (string, error) {
+func (o *ops) GetEx(key string, when expiry.When) (_ string, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, when, 0); err != nil {
 		return "", err
 	}
-	defer o.release(&c)
 	value, err := c.value()
 	if until := c.deadlineFor(c.Deadline()); c.deletes() || err == nil && until != c.Deadline() {
 		c.SetDeadline(until)
@@ -73,12 +89,12 @@ func (o *ops) GetEx(key string, when expiry.When) (string, error) {
 // GetDel is Get, and deletes the key.
 //
 // Redis: GETDEL.
-func (o *ops) GetDel(key string) (string, error) {
+func (o *ops) GetDel(key string) (_ string, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, expiry.Keep(), 0); err != nil {
 		return "", err
 	}
-	defer o.release(&c)
 	value, err := c.value()
 	c.Delete()
 	return value, err
@@ -162,7 +178,7 @@ var (
 
 func (g guard) holds(c *call) bool {
 	switch {
-	case !c.Exists():
+	case !c.Resolve():
 		return g.absent
 	case g.equal == g.different:
 		return g.equal
@@ -171,12 +187,12 @@ func (g guard) holds(c *call) bool {
 	}
 }
 
-func (o *ops) setIf(key, value string, when expiry.When, want Type, g guard) (bool, error) {
+func (o *ops) setIf(key, value string, when expiry.When, want Type, g guard) (_ bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, want, when, sizeOf(key, "", value)); err != nil {
 		return false, err
 	}
-	defer o.release(&c)
 	if !g.holds(&c) {
 		return false, nil
 	}
@@ -190,10 +206,10 @@ func (o *ops) setIf(key, value string, when expiry.When, want Type, g guard) (bo
 // Redis: GETSET, SET GET.
 func (o *ops) GetSet(key, value string, when expiry.When) (old string, existed bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, when, sizeOf(key, "", value)); err != nil {
 		return "", false, err
 	}
-	defer o.release(&c)
 	item := c.item()
 	c.put(value)
 	return item.Value, item.Found(), nil
@@ -217,13 +233,13 @@ func (o *ops) MSetNX(when expiry.When, pairs ...Pair) (bool, error) {
 func (o *ops) setAll(when expiry.When, pairs []Pair, onlyNew bool) (set bool, err error) {
 	keys := names(pairs)
 	err = o.across(keys, true, func(tx *Tx) error {
-		until, err := tx.prepareAll(when, sizeOfPairs("", pairs))
+		all, err := tx.prepareAll(when, sizeOfPairs("", pairs))
 		if err != nil || onlyNew && tx.countExisting(keys) > 0 {
 			return err
 		}
 		for _, pair := range pairs {
 			c := tx.open(pair.Name)
-			c.until = until
+			c.until = all.until
 			c.put(pair.Value)
 		}
 		set = true
@@ -236,18 +252,19 @@ func (o *ops) setAll(when expiry.When, pairs []Pair, onlyNew bool) (set bool, er
 // length. A missing key is created, and a hash gives [ErrWrongType].
 //
 // Redis: APPEND.
-func (o *ops) Append(key, suffix string) (int, error) {
+func (o *ops) Append(key, suffix string) (_ int, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeString, expiry.Keep(), sizeOf(key, "", suffix)); err != nil {
 		return 0, err
 	}
-	defer o.release(&c)
 	switch {
 	case !c.IsString():
+		c.Verb = change.Appended
 		c.put(suffix)
 	case len(c.Value())+len(suffix) > MaxStringBytes:
 		return 0, errTooLarge
-	case o.store.outweighs(sizeOf(key, c.Value(), suffix)):
+	case o.store.cap != nil && o.store.cap.Outweighs(int64(sizeOf(key, c.Value(), suffix))):
 		return 0, ErrFull
 	default:
 		c.Append(suffix)
@@ -271,11 +288,11 @@ func (o *ops) DelIfNotEqual(key, value string) (bool, error) {
 	return o.delIf(key, TypeString, guard{old: value, different: true})
 }
 
-func (o *ops) delIf(key string, want Type, g guard) (bool, error) {
+func (o *ops) delIf(key string, want Type, g guard) (_ bool, err error) {
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, want, expiry.Keep(), 0); err != nil {
 		return false, err
 	}
-	defer o.release(&c)
 	return g.holds(&c) && c.Delete(), nil
 }

@@ -37,16 +37,16 @@ func persisted(result expiry.Result) expiry.Result {
 // of its fields, and ends them all.
 //
 // Redis: EXPIRE, PEXPIRE, EXPIREAT, PEXPIREAT.
-func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.Result, error) {
+func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (_ expiry.Result, err error) {
 	if err := cond.Err(); err != nil {
 		return expiry.NoKey, err
 	}
 	var c call
+	defer o.commit(&c, &err)
 	if err := o.write(&c, key, TypeNone, when, 0); err != nil {
 		return expiry.NoKey, err
 	}
-	defer o.release(&c)
-	if !c.Exists() {
+	if !c.Resolve() {
 		if c.deletes() {
 			c.Delete()
 		}
@@ -64,11 +64,11 @@ func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.Res
 // Redis: TTL, PTTL, EXPIRETIME, PEXPIRETIME.
 func (o *ops) TTL(key string) (expiry.TTL, error) {
 	var c call
+	defer c.unlock()
 	if err := o.read(&c, key, TypeNone); err != nil {
 		return expiry.TTL{}, err
 	}
-	defer o.release(&c)
-	if !c.Exists() {
+	if !c.Resolve() {
 		return expiry.TTL{}, nil
 	}
 	return c.ttl(c.Deadline()), nil

@@ -16,21 +16,28 @@ import (
 type Tx struct {
 	ops
 	scope
+	keys    []string  // those declared; sorted if there are more than fewKeys
+	room    [1]string // for keys, since most transactions have one
 	now     deadline.Time
-	journal shard.Journal
-	written payload
+	journal *shard.Journal // nil if it holds no shard
+	size    payload        // of its writes so far
+	refusal error          // of the log, asked once so that it cannot cut the writes in two
 	done    atomic.Bool
 }
 
 var _ Commands = (*Tx)(nil)
 
+// fewKeys is the most keys that are quicker to search than to sort.
+const fewKeys = 8
+
 // scope is what a transaction may do.
 type scope struct {
-	keys     []string // sorted
+	held     shard.Set
 	anyKey   bool
-	held     shardSet
 	readOnly bool
-	undoable bool
+	// users says that the function is not the store's own: it may fail after it has
+	// written, and may call the Store by mistake.
+	users bool
 }
 
 // Update runs fn as a serializable transaction over the given keys: no other
@@ -40,64 +47,101 @@ type scope struct {
 //
 // Transactions never deadlock with each other, whatever the order of their
 // keys. But fn runs under locks that cover other keys too: keep it short, and
-// call only tx from it. A call to the Store itself may wait for ever.
+// call only tx from it. A call to the Store itself fails with
+// [ErrInvalidArgument] whenever it would have to wait, and under the race
+// detector always. One made by another goroutine, for which fn waits, may hang.
 //
 // Redis: MULTI, EXEC, DISCARD.
 func (s *Store) Update(keys []string, fn func(tx *Tx) error) error {
-	return s.transact(scope{keys: sorted(keys), held: s.shardsOf(keys), undoable: true}, fn)
+	return s.transact(scope{held: s.env.SetOf(keys), users: true}, keys, fn)
 }
 
 // UpdateAll is [Store.Update] over every key, and stops the whole store while
 // fn runs. Only here can a Tx use the calls that name no key, such as DBSize.
 func (s *Store) UpdateAll(fn func(tx *Tx) error) error {
-	return s.transact(scope{anyKey: true, held: allShards, undoable: true}, fn)
+	return s.transact(scope{held: shard.All, anyKey: true, users: true}, nil, fn)
 }
 
 // View is [Store.Update] for reading. A write fails with [ErrReadOnly].
 func (s *Store) View(keys []string, fn func(tx *Tx) error) error {
-	return s.transact(scope{keys: sorted(keys), held: s.shardsOf(keys), readOnly: true}, fn)
+	return s.transact(scope{held: s.env.SetOf(keys), readOnly: true, users: true}, keys, fn)
 }
 
-func sorted(keys []string) []string {
-	keys = slices.Clone(keys)
-	slices.Sort(keys)
-	return keys
-}
-
-func (s *Store) transact(sc scope, fn func(*Tx) error) error {
+func (s *Store) transact(sc scope, keys []string, fn func(*Tx) error) (err error) {
 	if fn == nil {
 		return fmt.Errorf("%w: nil function", ErrInvalidArgument)
 	}
 	tx := &Tx{scope: sc}
 	tx.store, tx.tx = s, tx
-	tx.journal = shard.Journal{Undoable: sc.undoable, Tentative: sc.undoable}
-	for sh := range s.each(sc.held) {
-		sh.LockFor(&tx.journal)
+	if tx.keys = append(tx.room[:0], keys...); len(keys) > fewKeys {
+		slices.Sort(tx.keys)
+	}
+	if err := tx.begin(); err != nil {
+		return err
 	}
 	committed := false
-	defer func() { tx.end(committed) }()
+	defer func() { tx.end(committed, &err) }()
 	if s.closed.Load() {
 		return ErrClosed
 	}
-	tx.now = s.env.Clock()
-	err := fn(tx)
+	tx.now, tx.refusal = s.env.Clock(), s.logRefusal()
+	if sc.users {
+		s.env.Transact(func() { err = fn(tx) })
+	} else {
+		err = fn(tx)
+	}
 	committed = err == nil
 	return err
 }
 
-func (tx *Tx) end(committed bool) {
+// begin locks the transaction's shards, which it holds unless begin fails.
+func (tx *Tx) begin() error {
+	s := tx.store
+	if tx.held == 0 {
+		return nil
+	}
+	if !tx.readOnly {
+		s.hub.BeforeWrite()
+	}
+	for {
+		if !s.env.AcquireAll(tx.held) {
+			return errReentered
+		}
+		if tx.readOnly || s.cap == nil || !s.cap.Crowded() {
+			tx.journal = s.env.Begin(tx.held, tx.users && !tx.readOnly)
+			return nil
+		}
+		for sh := range s.env.Each(tx.held) {
+			sh.Unlock()
+		}
+		if err := s.awaitRoom(0); err != nil {
+			return err
+		}
+	}
+}
+
+// end is commit for a transaction, which it first undoes unless it is committed.
+func (tx *Tx) end(committed bool, err *error) {
 	s := tx.store
 	tx.done.Store(true)
-	if !committed {
-		tx.journal.Rollback(tx.now)
+	if tx.held == 0 {
+		return
 	}
-	crowded := tx.journal.Publish(s.env.Hub)
-	for sh := range s.each(tx.held) {
-		sh.Saw(tx.now)
-		sh.Unlock()
+	if !committed && tx.users {
+		tx.journal.Rollback(&s.env, tx.now)
 	}
-	if !tx.readOnly { // even undone writes leave pages and indexes grown
-		s.afterWrite(crowded, tx.now)
+	d := dues{size: tx.size, entered: committed && tx.refusal == nil}
+	switch first := s.env.First(tx.held); {
+	case tx.readOnly:
+		s.env.End(tx.held, tx.now)
+	case first.HasStored() && s.overCap(tx.held):
+		spared := first.Spared()
+		d.debt = s.cap.Owe(int64(tx.size))
+		d.receipt = s.env.End(tx.held, tx.now)
+		s.evictAndPay(&d, tx.now, spared, err)
+	default:
+		d.receipt = s.env.End(tx.held, tx.now)
+		s.pay(&d, err)
 	}
 }
 
@@ -105,27 +149,45 @@ func (tx *Tx) usable(writing bool) error {
 	switch {
 	case tx.done.Load():
 		return ErrTxDone
-	case writing && tx.readOnly:
+	case !writing:
+		return nil
+	case tx.readOnly:
 		return ErrReadOnly
 	}
-	return nil
+	return tx.refusal
 }
 
 func (tx *Tx) allow(key string, writing bool) error {
-	if err := tx.usable(writing); err != nil || tx.anyKey {
+	if err := tx.usable(writing); err != nil || tx.anyKey || tx.declares(key) {
 		return err
 	}
-	if _, declared := slices.BinarySearch(tx.keys, key); !declared {
-		return fmt.Errorf("%w: %.100q", ErrUndeclaredKey, key)
-	}
-	return nil
+	return fmt.Errorf("%w: %.100q", ErrUndeclaredKey, key)
 }
 
-// across runs an operation on several keys atomically: in o's transaction, or
-// in one of its own. Nothing is undone, so fn must refuse before it writes.
+func (tx *Tx) declares(key string) bool {
+	if len(tx.keys) <= fewKeys {
+		return slices.Contains(tx.keys, key)
+	}
+	_, found := slices.BinarySearch(tx.keys, key)
+	return found
+}
+
+// within runs the store's own function on a set of shards, in a transaction of its
+// own. Nothing is undone, so fn must refuse before it writes.
+func (s *Store) within(held shard.Set, writing bool, fn func(*Tx) error) error {
+	return s.transact(scope{held: held, anyKey: true, readOnly: !writing}, nil, func(tx *Tx) error {
+		if err := tx.usable(writing); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+// across runs an operation on several keys atomically: in o's transaction, or as
+// within does.
 func (o *ops) across(keys []string, writing bool, fn func(*Tx) error) error {
 	if o.tx == nil {
-		return o.store.transact(scope{anyKey: true, held: o.store.shardsOf(keys), readOnly: !writing}, fn)
+		return o.store.within(o.store.env.SetOf(keys), writing, fn)
 	}
 	if err := o.tx.usable(writing); err != nil {
 		return err
@@ -140,8 +202,13 @@ func (o *ops) across(keys []string, writing bool, fn func(*Tx) error) error {
 
 // everywhere is across for every key.
 func (o *ops) everywhere(writing bool, fn func(*Tx) error) error {
+	return o.throughout(shard.All, writing, fn)
+}
+
+// throughout is across for every key of some shards.
+func (o *ops) throughout(shards shard.Set, writing bool, fn func(*Tx) error) error {
 	if o.tx == nil {
-		return o.store.transact(scope{anyKey: true, held: allShards, readOnly: !writing}, fn)
+		return o.store.within(shards, writing, fn)
 	}
 	if err := o.tx.usable(writing); err != nil {
 		return err
@@ -154,10 +221,4 @@ func (o *ops) everywhere(writing bool, fn func(*Tx) error) error {
 
 // open returns a handle on a key that across has vouched for. Opening or
 // changing another key ends the handle.
-func (tx *Tx) open(key string) call {
-	var c call
-	hash := tx.store.env.Hash(key)
-	c.Join(&tx.store.shards[tx.store.shardIndex(hash)], !tx.readOnly, tx.now)
-	c.Open(key, hash)
-	return c
-}
+func (tx *Tx) open(key string) call { return call{Key: tx.store.env.Open(key, !tx.readOnly, tx.now)} }

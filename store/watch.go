@@ -2,8 +2,7 @@ package store
 
 import (
 	"fmt"
-	"slices"
-	"strings"
+	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -12,22 +11,21 @@ import (
 // without holding a lock, and then write only if [Tx.Changed] says that they
 // are as they were.
 type Watch struct {
-	store *Store
-	keys  []shard.Watch
+	store   *Store
+	keys    []*shard.Watch
+	stopped atomic.Bool
 }
 
 // Watch starts watching keys, which need not exist. The caller must Stop it.
 //
 // Redis: WATCH.
 func (s *Store) Watch(keys ...string) (*Watch, error) {
-	keys = slices.Compact(sorted(keys))
-	w := &Watch{s, make([]shard.Watch, len(keys))}
+	w := &Watch{store: s, keys: make([]*shard.Watch, len(keys))}
 	err := s.across(keys, false, func(tx *Tx) error {
 		for i, key := range keys {
 			c := tx.open(key)
 			c.Purge() // what has expired already is no change
-			w.keys[i].Key = strings.Clone(key)
-			s.shardOf(key).Watch(&w.keys[i])
+			w.keys[i] = c.Shard().Watch(key)
 		}
 		return nil
 	})
@@ -38,16 +36,23 @@ func (s *Store) Watch(keys ...string) (*Watch, error) {
 }
 
 // Stop ends the watch, which from then on counts as changed. It can be called
-// again, but not inside a transaction.
+// again.
 //
 // Redis: UNWATCH.
 func (w *Watch) Stop() {
-	for i := range w.keys {
-		watch := &w.keys[i]
-		sh := w.store.shardOf(watch.Key)
-		sh.Lock()
+	if !w.stopped.Swap(true) {
+		w.store.unwatch(w.keys)
+	}
+}
+
+func (s *Store) unwatch(watches []*shard.Watch) {
+	for i, watch := range watches {
+		sh := s.shardOf(watch.Key)
+		if !sh.Acquire(shard.Exclusive) { // the caller's own transaction is in the way
+			go s.unwatch(watches[i:])
+			return
+		}
 		sh.Unwatch(watch)
-		watch.Changed = true
 		sh.Unlock()
 	}
 }
@@ -62,14 +67,14 @@ func (tx *Tx) Changed(w *Watch) (bool, error) {
 	if err := tx.usable(false); err != nil {
 		return false, err
 	}
-	changed := false
-	for i := range w.keys {
-		if err := tx.allow(w.keys[i].Key, false); err != nil {
+	changed := w.stopped.Load()
+	for _, watch := range w.keys {
+		if err := tx.allow(watch.Key, false); err != nil {
 			return false, err
 		}
-		c := tx.open(w.keys[i].Key)
+		c := tx.open(watch.Key)
 		c.Purge()
-		changed = changed || w.keys[i].Changed
+		changed = changed || watch.Changed
 	}
 	return changed, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/inside"
 	"github.com/wilt/wilt/store/internal/number"
 )
 
@@ -48,26 +49,11 @@ func hincrby(db database, args []string) (Reply, error) {
 	return Integer(sum), err
 }
 
-// The float commands count for themselves, because an argument can have more
-// digits than the float64 that the store's methods take.
+// The float commands hand the store text, because an argument can have more
+// digits than the float64 that its exported methods take.
 
 func incrbyfloat(db database, args []string) (Reply, error) {
-	return atomically(db, args[1], func(db database) (Reply, error) {
-		old, err := storedFloat(db.Get(args[1]))
-		if err != nil {
-			return Reply{}, err
-		}
-		delta, ok := number.ParseFloat(args[2])
-		if !ok {
-			return Reply{}, errNotFloat
-		}
-		sum, finite := old.Add(delta)
-		if !finite {
-			return Reply{}, errNotFinite
-		}
-		text := sum.String()
-		return Bulk(text), db.Set(args[1], text, expiry.Keep())
-	})
+	return floatSum(inside.Of(db).IncrFloat(args[1], args[2]))
 }
 
 func hincrbyfloat(db database, args []string) (Reply, error) {
@@ -78,32 +64,16 @@ func hincrbyfloat(db database, args []string) (Reply, error) {
 	if delta.IsInf() {
 		return Reply{}, refusal("ERR value is NaN or Infinity")
 	}
-	return atomically(db, args[1], func(db database) (Reply, error) {
-		old, err := storedFloat(db.HGet(args[1], args[2]))
-		if errors.Is(err, errNotFloat) {
-			err = refusal("ERR hash value is not a float")
-		}
-		if err != nil {
-			return Reply{}, err
-		}
-		sum, finite := old.Add(delta)
-		if !finite {
-			return Reply{}, errNotFinite
-		}
-		text := sum.String()
-		_, err = db.HSet(args[1], args[2], text, expiry.Keep())
-		return Bulk(text), err
-	})
+	sum, err := inside.Of(db).HIncrFloat(args[1], args[2], args[3])
+	if errors.Is(err, store.ErrNotFloat) {
+		err = refusal("ERR hash value is not a float")
+	}
+	return floatSum(sum, err)
 }
 
-// storedFloat reads the result of a Get or an HGet. A miss is 0.
-func storedFloat(text string, err error) (number.Float, error) {
-	if err != nil {
-		return number.Float{}, unlessNotFound(err)
+func floatSum(sum string, err error) (Reply, error) {
+	if errors.Is(err, store.ErrOverflow) {
+		err = errNotFinite
 	}
-	f, ok := number.ParseFloat(text)
-	if !ok {
-		return f, errNotFloat
-	}
-	return f, nil
+	return Bulk(sum), err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/inside"
 	"github.com/wilt/wilt/store/internal/number"
 )
 
@@ -120,7 +121,6 @@ func (o *increxOptions) addInt(db database, key string) (Reply, error) {
 	return Array(Integer(sum), Integer(added)), err
 }
 
-// addFloat counts for itself, for the reason that incrbyfloat does.
 func (o *increxOptions) addFloat(db database, key string) (Reply, error) {
 	bounds, err := narrowed(number.AnyFloat(), o, namedFloat)
 	if err != nil {
@@ -133,25 +133,11 @@ func (o *increxOptions) addFloat(db database, key string) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return atomically(db, key, func(db database) (Reply, error) {
-		text, ttl, err := db.GetWithTTL(key)
-		old, err := storedFloat(text, err)
-		if err != nil {
-			return Reply{}, err
-		}
-		if old.IsInf() {
-			return Reply{}, refusal("ERR value cannot be Infinity")
-		}
-		if o.enx && ttl.HasDeadline() {
-			when = expiry.Keep()
-		}
-		sum, added, outcome := number.AddFloat(old, o.floatDelta, bounds)
-		switch text = sum.String(); outcome {
-		case number.Overflowed:
-			err = refusal("ERR applied increment would be Infinity")
-		case number.Applied:
-			err = db.Set(key, text, when)
-		}
-		return Array(Reply{Kind: KindDouble, Text: text}, Reply{Kind: KindDouble, Text: added.String()}), err
-	})
+	sum, added, err := inside.Of(db).IncrExFloatText(key, o.floatDelta, bounds, when, o.enx)
+	if errors.Is(err, inside.ErrInfinite) {
+		err = refusal("ERR value cannot be Infinity")
+	} else if errors.Is(err, store.ErrOverflow) {
+		err = refusal("ERR applied increment would be Infinity")
+	}
+	return Array(Reply{Kind: KindDouble, Text: sum}, Reply{Kind: KindDouble, Text: added}), err
 }

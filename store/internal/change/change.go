@@ -89,12 +89,24 @@ type State struct {
 	IsHash   bool
 	Value    string        // of a string or a field
 	Deadline deadline.Time // its own, or Never
-	// Hash is a whole hash that came or went. One that went never changes again,
-	// and can be kept. One that came can be read during the commit only.
+	// Hash is a whole hash that came or went. It never changes, and can be kept.
 	Hash *page.Object
-	// Keyspace is the keys that came or went, on the same terms. Those that came
-	// can include some that are due.
+	// Keyspace is the keys that came or went. Those that came can be read during
+	// the commit only, and can include some that are due. What Restore found
+	// expired or had to evict is not among them, yet has records of its own, next.
 	Keyspace *page.Keyspace
+}
+
+// StateOf returns the state of a key that holds o, which may be nil.
+func StateOf(o *page.Object) State {
+	switch {
+	case o == nil:
+		return State{Deadline: deadline.Never}
+	case o.IsHash():
+		return State{Exists: true, IsHash: true, Deadline: o.Deadline(), Hash: o}
+	default:
+		return State{Exists: true, Value: o.Value(), Deadline: o.Deadline()}
+	}
 }
 
 // Origin says who made a change. The store only passes it on.

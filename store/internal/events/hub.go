@@ -1,3 +1,25 @@
+// Package events turns change records into events, and carries them from the
+// commit, which happens under locks, to handlers, which run outside them.
+//
+// # Back pressure
+//
+// Each subscriber has a queue. Its backlog is the weight of what it has yet to
+// handle: one for each event, and one more for every 512 bytes. Queueing never
+// waits and, unless the hub drops, never loses an event. Instead, while they hold
+// no lock:
+//
+//  1. The sweeper waits while a backlog is over half the limit, so that a mass
+//     expiry alone holds up no writer.
+//  2. A subscriber whose backlog is over its bound is behind. A write that gave it
+//     an event waits before it returns.
+//  3. Reads never wait, though they queue the expiries that they find. So once
+//     writes of another limit's weight have gone by, each further one waits before
+//     it begins.
+//  4. The store's own handlers and loaders never wait.
+//
+// A handler may itself be waiting for one of those writers, by way of a channel,
+// a mutex or another store. Nothing tells that from a slow handler, so the bound
+// is raised whenever writers wait and the handler stands still: see [rescue].
 package events
 
 import (
@@ -6,44 +28,42 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/goroutine"
 )
 
-// Hub queues changes for each subscriber. Publishing never blocks, because it
-// happens under a shard's lock; those who make changes wait afterwards instead.
+// Hub is a store's subscribers.
 type Hub struct {
-	Dropped atomic.Int64 // changes that found a queue full
+	Dropped atomic.Int64 // events that found a queue full
 	Panics  atomic.Int64 // handler calls that did not return
 
-	limit  int64
-	drop   bool
-	causes atomic.Uint32 // what any subscriber wants
-
-	crowded atomic.Bool  // some backlog is past the limit
-	excused atomic.Int64 // writes that have not waited since it got there
-
+	feed     *change.Feed
+	limit    int64
+	drop     bool
 	handlers *goroutine.Group
 
-	mu          sync.Mutex
-	progress    sync.Cond // signalled when a backlog shrinks or a subscriber goes
+	// behind is the causes of the subscribers that are behind. It is set under mu.
+	behind atomic.Uint32
+	// excused is the weight of the writes since behind was last empty.
+	excused atomic.Int64
+
+	mu          sync.Mutex // taken under shards' locks, so never held for long
+	caughtUp    sync.Cond  // writers wait here until nobody is behind
+	progress    sync.Cond  // others wait here for a backlog to shrink
 	subscribers []*subscriber
 	closed      bool
 }
 
-// NewHub returns a hub that holds each subscriber's backlog to limit, by making
-// others wait or else by dropping changes. Handlers run in the given group, whose
-// members are never made to wait.
-func NewHub(limit int, drop bool, handlers *goroutine.Group) *Hub {
-	h := &Hub{limit: int64(limit), drop: drop, handlers: handlers}
-	h.progress.L = &h.mu
+// NewHub returns a hub that holds each backlog to limit, by making others wait or
+// else by dropping events. Handlers run in the given group.
+func NewHub(feed *change.Feed, limit int, drop bool, handlers *goroutine.Group) *Hub {
+	h := &Hub{feed: feed, limit: int64(limit), drop: drop, handlers: handlers}
+	h.caughtUp.L, h.progress.L = &h.mu, &h.mu
 	return h
 }
 
-// Wants reports whether anyone listens for the cause.
-func (h *Hub) Wants(cause Cause) bool { return Cause(h.causes.Load())&cause != 0 }
-
 // Subscribe starts calling handle, and returns the function that ends that.
-func (h *Hub) Subscribe(causes Cause, handle func(Change)) (stop func()) {
+func (h *Hub) Subscribe(causes change.Cause, handle func(Event)) (stop func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
@@ -51,87 +71,78 @@ func (h *Hub) Subscribe(causes Cause, handle func(Change)) (stop func()) {
 	}
 	s := &subscriber{hub: h, causes: causes, handle: handle, ended: make(chan struct{})}
 	s.work.L = &h.mu
+	s.unobserve = h.feed.Observe(causes, s.observe)
 	h.subscribers = append(h.subscribers, s)
-	h.refreshCauses()
 	h.handlers.Go(s.run)
 	return s.stop
 }
 
-// refreshCauses needs h.mu.
-func (h *Hub) refreshCauses() {
-	var causes Cause
+// review follows any change to a backlog or a bound. It needs h.mu.
+func (h *Hub) review() {
+	var behind change.Cause
 	for _, s := range h.subscribers {
-		causes |= s.causes
-	}
-	h.causes.Store(uint32(causes))
-}
-
-// Publish queues the changes, and reports whether the caller should call
-// AwaitWriter once it holds no lock.
-func (h *Hub) Publish(changes []Change) (crowded bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, s := range h.subscribers {
-		before := s.queued
-		for _, change := range changes {
-			switch {
-			case s.causes&change.Cause == 0:
-			case h.drop && s.backlog() >= h.limit:
-				h.Dropped.Add(1)
-			default:
-				s.enqueue(change)
-			}
-		}
-		if s.queued > before {
-			s.work.Signal()
-			crowded = crowded || s.isCrowded()
+		if s.isBehind() {
+			behind |= s.causes
 		}
 	}
-	if crowded {
-		h.crowded.Store(true)
+	if uint32(behind) == h.behind.Load() {
+		return
 	}
-	return crowded
-}
-
-// Overdrawn reports whether a write that caused no change should call
-// AwaitWriter all the same. Readers never wait, so they would move what such
-// writes add to a crowded queue without end.
-func (h *Hub) Overdrawn() bool { return h.crowded.Load() && h.excused.Add(1) > h.limit }
-
-// relieve follows the shrinking of a backlog. It needs h.mu.
-func (h *Hub) relieve() {
-	if h.crowded.Load() && !slices.ContainsFunc(h.subscribers, (*subscriber).isCrowded) {
-		h.crowded.Store(false)
+	h.behind.Store(uint32(behind))
+	if behind == 0 {
 		h.excused.Store(0)
+		h.caughtUp.Broadcast()
 	}
-	h.progress.Broadcast()
 }
 
-// AwaitWriter waits until every backlog is within the limit.
-func (h *Hub) AwaitWriter() { h.await((*subscriber).isCrowded) }
+// BeforeWrite is step 3, for a write that may add data.
+func (h *Hub) BeforeWrite() {
+	if h.behind.Load() != 0 && h.excused.Load() > h.limit {
+		h.AwaitRoom(context.Background())
+	}
+}
 
-// AwaitWriterUntil is AwaitWriter for a caller who can give up.
-func (h *Hub) AwaitWriterUntil(ctx context.Context) {
-	if !h.crowded.Load() {
+// AfterWrite is step 2, for a write of that many bytes whose records had the
+// given causes. It also counts the write for step 3.
+func (h *Hub) AfterWrite(causes change.Cause, bytes int64) {
+	if h.behind.Load() != 0 {
+		h.pace(causes, bytes)
+	}
+}
+
+func (h *Hub) pace(causes change.Cause, bytes int64) {
+	h.excused.Add(weightOf(bytes))
+	if change.Cause(h.behind.Load())&causes != 0 {
+		h.AwaitRoom(context.Background())
+	}
+}
+
+// AwaitRoom waits until no subscriber is behind, or until ctx ends.
+func (h *Hub) AwaitRoom(ctx context.Context) {
+	if h.behind.Load() == 0 || h.handlers.Inside() {
 		return
 	}
 	defer context.AfterFunc(ctx, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.progress.Broadcast()
+		h.caughtUp.Broadcast()
 	})()
-	h.await(func(s *subscriber) bool { return s.isCrowded() && ctx.Err() == nil })
-}
-
-// AwaitSweeper waits until there is room for more expiries. The sweeper stops
-// at half the limit, so that a mass expiry alone holds up no writer.
-func (h *Hub) AwaitSweeper() {
-	if !h.drop && h.Wants(Expired) {
-		h.await(func(s *subscriber) bool { return s.causes&Expired != 0 && s.backlog() > h.limit/2 })
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for h.behind.Load() != 0 && ctx.Err() == nil {
+		h.watchLaggards()
+		h.caughtUp.Wait()
 	}
 }
 
-// Flush waits until all that has been published so far is handled.
+// AwaitSweeper is step 1.
+func (h *Hub) AwaitSweeper() {
+	if !h.drop && h.feed.Wanted()&change.Expired != 0 {
+		h.await(func(s *subscriber) bool { return s.causes&change.Expired != 0 && s.backlog() > h.limit/2 })
+	}
+}
+
+// Flush waits until all that has been queued so far is handled.
 func (h *Hub) Flush() {
 	targets := map[*subscriber]int64{}
 	h.await(func(s *subscriber) bool {
@@ -142,15 +153,15 @@ func (h *Hub) Flush() {
 	})
 }
 
-// await waits while any subscriber is behind. A handler never waits: it might
-// be waiting for itself, or for a handler that waits for it.
-func (h *Hub) await(behind func(*subscriber) bool) {
+// await waits while any subscriber is busy. No raised bound could end such a
+// wait, so the handlers and loaders of every store are spared it.
+func (h *Hub) await(busy func(*subscriber) bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed || !slices.ContainsFunc(h.subscribers, behind) || h.handlers.Inside() {
+	if h.closed || !slices.ContainsFunc(h.subscribers, busy) || goroutine.InAnyGroup() {
 		return
 	}
-	for !h.closed && slices.ContainsFunc(h.subscribers, behind) {
+	for !h.closed && slices.ContainsFunc(h.subscribers, busy) {
 		h.progress.Wait()
 	}
 }

@@ -1,43 +1,37 @@
-// Package goroutine runs the goroutines on which the store calls its users'
-// code, and recognises calls that come back from them.
+// Package goroutine runs the store's users' code, and recognises calls that come
+// back from it.
 package goroutine
 
-import (
-	"runtime"
-	"strings"
-	"sync"
-)
+import "sync"
 
 // Group is a set of running goroutines. The zero Group is empty.
 type Group struct {
-	members sync.Map // by id
+	marked  sync.Once
+	ownMark Mark
 	running sync.WaitGroup
+}
+
+func (g *Group) mark() Mark {
+	g.marked.Do(func() { g.ownMark = NewMark() })
+	return g.ownMark
 }
 
 // Go runs fn on a new goroutine of the group.
 func (g *Group) Go(fn func()) {
-	g.running.Go(func() {
-		self := id()
-		g.members.Store(self, struct{}{})
-		defer g.members.Delete(self)
-		fn()
-	})
+	g.running.Go(func() { anyGroup.Run(func() { g.mark().Run(fn) }) })
 }
 
-// Inside reports whether the caller runs on one of the group's goroutines, and
-// so must not wait for them. It costs microseconds: ask only before waiting.
-func (g *Group) Inside() bool {
-	_, inside := g.members.Load(id())
-	return inside
-}
+// Inside reports whether the caller runs on one of the group's goroutines. It
+// costs what [Mark.Inside] does.
+func (g *Group) Inside() bool { return g.mark().Inside() }
 
-// Wait returns once every goroutine of the group has ended.
-func (g *Group) Wait() { g.running.Wait() }
+// InAnyGroup is Inside for all groups at once.
+func InAnyGroup() bool { return anyGroup.Inside() }
 
-// id reads the N of the "goroutine N [" that begins a stack trace. A handler
-// is given no context to mark its calls with, so nothing else tells them apart.
-func id() string {
-	var trace [40]byte
-	header, _, _ := strings.Cut(string(trace[:runtime.Stack(trace[:], false)]), " [")
-	return header
+// Wait returns once every goroutine of the group has ended. It does not wait on a
+// goroutine of any group, which one of these may be waiting for.
+func (g *Group) Wait() {
+	if !InAnyGroup() {
+		g.running.Wait()
+	}
 }

@@ -1,201 +1,141 @@
 package shard
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
-	"github.com/wilt/wilt/store/internal/page"
 )
-
-// gatheredChanges is the most changes that a journal holds, unless it is tentative.
-const gatheredChanges = 64
-
-// Journal records what happens under a lock: changes for the subscribers and,
-// in a transaction, how to undo them. Expiry is never undone.
-type Journal struct {
-	Undoable bool
-	// Tentative says that the changes may yet be called off, so that none can be
-	// published early.
-	Tentative bool
-	crowded   bool // a subscriber was too far behind at some flush
-	changes   []events.Change
-	undo      []undo
-}
-
-// undo is a key or a field as it was before a change.
-type undo struct {
-	shard  *Shard
-	key    string
-	kind   undoKind
-	object *page.Object // for undoKey: a hash, or nil if there was no key
-	field  page.Field   // for the other kinds
-	spot   page.Spot    // for undoField
-}
-
-type undoKind uint8
 
 const (
-	undoKey undoKind = iota
-	undoString
-	undoDeadline
-	undoField
-	undoNewField
+	// removals are the causes that no call asks for. They are never undone, and
+	// need not be committed together.
+	removals = change.Expired | change.Evicted
+	// longRun is how many removals a journal gathers before it commits them, so
+	// that handlers can start on a mass expiry and it is not all held twice. It is
+	// also the most records that an idle journal keeps room for.
+	longRun = 64
 )
 
-// Publish hands the changes to the hub, and reports as [events.Hub.Publish] does.
-func (j *Journal) Publish(hub *events.Hub) (crowded bool) {
-	if len(j.changes) > 0 {
-		j.flush(hub)
-	}
-	crowded, j.crowded = j.crowded, false
-	return crowded
+// Journal is the records of the call or the transaction that holds a lock.
+type Journal struct {
+	causes change.Cause // of all records since the lock was taken
+	// undoable has every change recorded, with what else it takes to undo it.
+	undoable bool
+	// withheld keeps the records from being committed: see [Stage].
+	withheld bool
+	origin   *change.Origin
+
+	records []change.Record
+	undo    []undo  // if undoable, one for each record that is no removal
+	shards  Set     // that the records are of
+	written []Entry // since the lock was taken, if the store evicts
 }
 
-func (j *Journal) flush(hub *events.Hub) {
-	j.crowded = hub.Publish(j.changes) || j.crowded
-	clear(j.changes)
-	j.changes = j.changes[:0]
+// Receipt is what a call needs to know of its commit.
+type Receipt struct {
+	Causes change.Cause // of the records that anything wanted
+	// Position is how far the log must be safe for the shard to be.
+	Position uint64
 }
 
-// Rollback undoes all but the expiries, and forgets the changes that it undid.
-func (j *Journal) Rollback(now deadline.Time) {
-	j.Undoable = false
-	for _, u := range slices.Backward(j.undo) {
-		var k Key
-		k.Join(u.shard, true, now)
-		k.Open(u.key, u.shard.env.Hash(u.key))
-		k.revert(u)
-	}
-	j.undo = nil
-	j.changes = slices.DeleteFunc(j.changes, func(c events.Change) bool { return c.Cause != events.Expired })
+// Add makes r cover another shard of the same call.
+func (r *Receipt) Add(other Receipt) {
+	r.Causes, r.Position = r.Causes|other.Causes, max(r.Position, other.Position)
 }
 
-func (k *Key) revert(u undo) {
-	switch u.kind {
-	case undoKey:
-		if u.object != nil {
-			u.object = u.object.Clone(u.key) // a snapshot may be reading the original
-		}
-		k.install(u.object)
-	case undoString:
-		k.PutString(u.field.Value, u.field.Deadline)
-	case undoDeadline:
-		k.SetDeadline(u.field.Deadline)
-	case undoField, undoNewField:
-		var f Field
-		if k.Find(&f, u.field.Name); u.kind == undoField {
-			k.PutField(&f, u.field.Value, u.field.Deadline)
-			k.object.MoveBack(f.spot, u.spot)
-		} else {
-			k.DeleteField(&f)
-		}
+// Begin has the shards of a set, which the caller holds and which is not empty,
+// share one journal until they are unlocked.
+func (e *Env) Begin(held Set, undoable bool) *Journal {
+	j := &e.First(held).own
+	j.undoable = undoable
+	for s := range e.Each(held & (held - 1)) {
+		s.journal = j
 	}
+	return j
 }
 
-// observed reports whether a change with this cause, or with none, needs a note.
-// The commonest writes ask first, to spare themselves the calls.
-func (s *Shard) observed(cause events.Cause) bool {
-	return s.watchers != nil || s.journal.Undoable || s.env.Hub.Wants(cause)
+// End unlocks the shards of a transaction that worked at the given instant.
+func (e *Env) End(held Set, now deadline.Time) (receipt Receipt) {
+	first := e.First(held)
+	first.own.undoable, first.own.origin = false, nil
+	for s := range e.Each(held) {
+		s.latest = now
+	}
+	// The journal is the first shard's, which must therefore be unlocked last.
+	for s := range e.Each(held & (held - 1)) {
+		receipt.Add(s.Unlock())
+	}
+	receipt.Add(first.Unlock())
+	return receipt
 }
 
-// The note methods come before a change, and tell whoever needs to know of it.
+// Label sets the origin of the records that follow.
+func (j *Journal) Label(origin *change.Origin) { j.origin = origin }
 
-func (k *Key) noteKey(cause events.Cause, gone bool) {
-	s, o := k.shard, k.object
-	if cause != events.Expired {
-		k.logKey()
-	}
-	s.alert(k.name, nil, cause)
-	if o == nil || !s.env.Hub.Wants(cause) {
-		return
-	}
-	change := events.Change{Key: o.Key(), Deadline: o.Deadline(), Cause: cause, KeyGone: gone}
-	if o.IsHash() {
-		change.Hash = o
-	} else {
-		change.Value = o.Value()
-	}
-	s.tell(change)
+// wants reports whether a change of this cause needs a record. It is all that a
+// store pays for the consumers that it does not have.
+func (s *Shard) wants(cause change.Cause) bool {
+	return s.env.Feed.Wanted()&cause != 0 || s.journal.undoable || s.watches != nil || s.loads != nil
 }
 
-func (k *Key) noteField(f *Field, cause events.Cause, last bool) {
-	k.logField(f)
-	k.shard.alert(k.name, f, cause)
-	if f.Found() && k.shard.env.Hub.Wants(cause) {
-		gone := f.Field
-		gone.Name = strings.Clone(gone.Name) // it is the caller's
-		k.tellField(gone, cause, last)
+// note hands a mutator's record to its consumers.
+func (s *Shard) note(r *change.Record, u undo) {
+	s.loads.notice(r)
+	if r.Old.Exists || r.New.Exists { // a deletion that found nothing is news to loads alone
+		s.watches.notice(r)
+		s.journal.add(s.env, s.Bit(), r, u)
 	}
 }
 
-// noteDeadline notes a new deadline for the key or, given one, a field.
-func (k *Key) noteDeadline(f *Field) {
-	k.shard.alertDeadline(k.name)
-	if f != nil {
-		k.logField(f)
-	} else {
-		k.log(undo{kind: undoDeadline, field: page.Field{Deadline: k.object.Deadline()}})
-	}
-}
-
-// noteReaped alone comes after its change, as there is nothing to undo.
-func (k *Key) noteReaped(gone []page.Field, cause events.Cause) {
-	if len(gone) == 0 {
-		return
-	}
-	k.shard.alert(k.name, nil, events.Expired)
-	if !k.shard.env.Hub.Wants(cause) {
-		return
-	}
-	slices.SortStableFunc(gone, func(a, b page.Field) int { return cmp.Compare(a.Deadline, b.Deadline) })
-	for i, f := range gone {
-		k.tellField(f, cause, i == len(gone)-1 && k.object.Len() == 0)
-	}
-}
-
-func (k *Key) tellField(f page.Field, cause events.Cause, last bool) {
-	k.shard.tell(events.Change{
-		Key: k.object.Key(), Field: f.Name, Value: f.Value, Deadline: f.Deadline,
-		Cause: cause, IsField: true, KeyGone: last,
-	})
-}
-
-// tell publishes a long run of changes as it goes, so that the subscribers can
-// start on them and they are not all held twice.
-func (s *Shard) tell(change events.Change) {
-	j := s.journal
-	if len(j.changes) >= gatheredChanges && !j.Tentative {
-		j.flush(s.env.Hub)
-	}
-	j.changes = append(j.changes, change)
-}
-
-func (k *Key) logKey() {
-	switch {
-	case !k.shard.journal.Undoable:
-	case k.IsString(): // by value, since Append changes the object in place
-		k.log(undo{kind: undoString, field: page.Field{Value: k.Value(), Deadline: k.Deadline()}})
-	default:
-		k.log(undo{kind: undoKey, object: k.object})
-	}
-}
-
-func (k *Key) logField(f *Field) {
-	switch {
-	case !k.shard.journal.Undoable:
-	case f.Found():
-		k.log(undo{kind: undoField, field: f.Field, spot: f.spot})
-	default:
-		k.log(undo{kind: undoNewField, field: f.Field})
-	}
-}
-
-func (k *Key) log(u undo) {
-	if j := k.shard.journal; j.Undoable {
-		u.shard, u.key = k.shard, k.name
+func (j *Journal) add(env *Env, of Set, r *change.Record, u undo) {
+	if j.undoable && r.Cause&removals == 0 {
 		j.undo = append(j.undo, u)
+	} else if env.Feed.Wanted()&r.Cause == 0 {
+		return
 	}
+	if len(j.records) >= longRun && j.causes&^removals == 0 {
+		j.publish(env)
+	}
+	r.Origin = j.origin
+	j.records = append(j.records, *r)
+	j.causes |= r.Causes()
+	j.shards |= of
+}
+
+// commit ends the batch, and returns its causes.
+func (j *Journal) commit(env *Env) (causes change.Cause) {
+	j.publish(env)
+	causes, j.causes = j.causes, 0
+	j.undo, j.written = emptied(j.undo), emptied(j.written)
+	return causes
+}
+
+// publish is the one place where changes become known. The caller holds the lock
+// of every shard that they are of.
+func (j *Journal) publish(env *Env) {
+	if len(j.records) == 0 || j.withheld {
+		return
+	}
+	if env.Log != nil {
+		position := env.Log.Append(j.records)
+		for s := range env.Each(j.shards) {
+			s.logged = position
+		}
+	}
+	env.Feed.Publish(j.records, j.causes)
+	j.records, j.shards = emptied(j.records), 0
+}
+
+// emptied keeps a list's room unless it is large, but nothing that was in it.
+func emptied[E change.Record | undo | Entry](list []E) []E {
+	if cap(list) > 2*longRun {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
+
+// SetLog has every later change appended to log. Nobody else may use the store yet.
+func (e *Env) SetLog(log change.Log) {
+	e.Log = log
+	e.Feed.Observe(change.All, func([]change.Record) {}) // so that every record is built
 }

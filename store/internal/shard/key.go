@@ -1,8 +1,8 @@
 package shard
 
 import (
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
@@ -11,14 +11,17 @@ import (
 type Key struct {
 	shard    *Shard
 	name     string
-	object   *page.Object // nil if the key does not exist
-	at       int
-	now      deadline.Time // zero until the clock is read
+	object   *page.Object  // nil if the key does not exist
+	at       int           // the object's index in the table
+	now      deadline.Time // the instant, or zero until the clock is read
+	seen     deadline.Time // the shard's latest when a shared holder read the clock
+	gone     int           // entries that reaping has removed
 	position uint32
-	shared   bool // only the read lock is held
+	shared   bool // the lock is shared, so nothing may be removed
 	writing  bool
 	sweeping bool
-	gone     int // entries that reaping has removed
+	// Verb goes into the records of the writes and deletions that follow.
+	Verb change.Verb
 }
 
 // Field is what a lookup found of one field. It holds until the hash changes.
@@ -30,122 +33,93 @@ type Field struct {
 // Found reports whether the field exists.
 func (f *Field) Found() bool { return f.spot.Found() }
 
-// Acquire locks the shard for one call, which Release must end. A reader takes
-// only the read lock, unless its reads leave stamps.
-func (k *Key) Acquire(s *Shard, writing bool) {
-	if k.shared { // since a Glance
+// Open returns a handle on a key whose shard the caller holds exclusively.
+func (e *Env) Open(name string, writing bool, now deadline.Time) Key {
+	hash := e.Hash(name)
+	k := Key{shard: e.ShardOf(hash), writing: writing, now: now}
+	k.Open(name, hash)
+	return k
+}
+
+// Join readies the handle for a shard that the caller holds exclusively, at an
+// instant or, given zero, at one still to be read.
+func (k *Key) Join(s *Shard, writing bool, now deadline.Time) {
+	k.shard, k.shared, k.writing, k.now = s, false, writing, now
+}
+
+// JoinShared readies a new handle for a shard whose lock the caller shares.
+func (k *Key) JoinShared(s *Shard) { k.shard, k.shared = s, true }
+
+// Upgrade tells a reader's handle that the lock, which was shared and then let
+// go, is now exclusive. A writer may have come between the two, and the call
+// must not see its work from an earlier instant.
+func (k *Key) Upgrade() {
+	s := k.shard
+	if k.shared = false; k.now == 0 { // the instant is still to be read
 		return
 	}
-	k.shard, k.writing = s, writing
-	if k.shared = !writing && !s.env.Stamped; k.shared {
-		s.mu.rLock()
-	} else {
-		s.mu.lock()
+	if s.latest != k.seen {
+		k.now = max(k.now, s.latest)
 	}
+	s.latest = k.now
 }
 
-// Release ends what Acquire began, and reports as [Shard.Unlock] does.
-func (k *Key) Release() (crowded bool) {
-	if k.shared {
-		k.shard.mu.rUnlock()
-		return false
-	}
-	return k.shard.Unlock()
-}
-
-// Join readies the handle for a shard whose write lock the caller holds.
-func (k *Key) Join(s *Shard, writing bool, now deadline.Time) {
-	k.shard, k.writing, k.now = s, writing, now
-}
+// Shard returns the shard that the handle last joined, or nil.
+func (k *Key) Shard() *Shard { return k.shard }
 
 // Now returns the call's instant. It reads the clock the first time only, so a
 // call that meets no deadline never does.
 func (k *Key) Now() deadline.Time {
 	if k.now == 0 {
-		k.now = k.shard.env.Clock()
-		if !k.shared {
-			k.shard.latest = k.now
-		}
+		k.readClock()
 	}
 	return k.now
+}
+
+func (k *Key) readClock() {
+	k.now = k.shard.env.Clock()
+	if k.shared {
+		k.seen = k.shard.latest
+	} else {
+		k.shard.latest = k.now
+	}
 }
 
 // Passed reports whether a deadline is due at the call's instant.
 func (k *Key) Passed(until deadline.Time) bool { return until != deadline.Never && until <= k.Now() }
 
-// Open looks a key up, and removes it if its own deadline has passed.
+// Overdue reports whether something under the key may have expired. Under a
+// shared lock, the handle is then of no use until Upgrade and another Open.
+func (k *Key) Overdue() bool { return k.object != nil && k.Passed(k.object.Due()) }
+
+// Open looks a key up. Under an exclusive lock it also removes the key, if its
+// own deadline has passed.
 //
 // Clearing a big hash of all its due fields could take long, so it is left to
 // the lookups that follow, each of which removes as much as its answer needs.
 func (k *Key) Open(name string, hash page.Hash) {
 	k.name, k.position = name, hash.Position()
 	k.object, k.at = k.shard.table.Find(name, k.position)
-	if !k.overdue() {
-		return
-	}
-	if k.shared {
-		k.upgrade()
-	}
-	if k.object != nil && k.Passed(k.object.Deadline()) {
+	if !k.shared && k.Passed(k.Deadline()) {
 		k.Purge()
 	}
-}
-
-// Glance is a whole call, from lock to unlock, if it finds a live field. It
-// leaves the field's neighbours to the sweeper, and so never needs the write lock.
-//
-// Otherwise the call must go on with Acquire and Open. It keeps the read lock
-// for them, so that they work at the instant that it may have read.
-func (k *Key) Glance(s *Shard, name string, hash page.Hash, field string, counts bool) (value string, until deadline.Time, alive bool) {
-	k.shard, k.shared = s, true
-	s.mu.rLock()
-	fieldHash := s.env.Hash(field)
-	o, _ := s.table.Find(name, hash.Position())
-	if o == nil || !o.IsHash() {
-		return "", 0, false
-	}
-	value, until, spot := o.Find(field, fieldHash)
-	if !spot.Found() || k.Passed(min(until, o.Deadline())) {
-		return "", 0, false
-	}
-	if counts {
-		k.CountRead(true)
-	}
-	s.mu.rUnlock()
-	return value, until, true
-}
-
-func (k *Key) overdue() bool { return k.object != nil && k.Passed(k.object.Due()) }
-
-// upgrade trades the read lock for the write lock. A writer may come between
-// the two, and the call must not then see its work from an earlier instant.
-func (k *Key) upgrade() {
-	s := k.shard
-	seen := s.latest
-	s.mu.rUnlock()
-	s.mu.lock()
-	k.shared = false
-	if s.latest != seen {
-		k.now = max(k.now, s.latest)
-	}
-	s.latest = k.now
-	k.object, k.at = s.table.Find(k.name, k.position)
 }
 
 // IsString reports whether the key holds a string.
 func (k *Key) IsString() bool { return k.object != nil && !k.object.IsHash() }
 
-// Exists reports whether the key is alive, which a hash is while a field is.
-func (k *Key) Exists() bool {
-	k.settle(1)
+// Resolve finds out whether the key is alive, which a hash is while a field is.
+// It reaps as much as that takes.
+func (k *Key) Resolve() (alive bool) {
+	k.reapUntilAlive(1)
 	return k.object != nil
 }
 
-// settle reaps until that many fields are known to be alive, or until nothing is
-// due and so the hash's count is the truth.
-func (k *Key) settle(fields int) {
-	for k.overdue() && k.object.KnownAlive(k.now) < fields {
-		if _, alive := k.reapNext(k.now, events.Expired); alive >= fields {
+// reapUntilAlive reaps until that many fields are known to be alive, or until
+// nothing is due and so the hash's count is the truth.
+func (k *Key) reapUntilAlive(fields int) {
+	for k.Overdue() && k.object.KnownAlive(k.now) < fields {
+		if _, alive := k.reapNext(); alive >= fields {
 			return
 		}
 	}
@@ -153,8 +127,8 @@ func (k *Key) settle(fields int) {
 
 // Purge removes all that is due under the key.
 func (k *Key) Purge() {
-	for k.overdue() {
-		k.reapNext(k.now, events.Expired)
+	for k.Overdue() {
+		k.reapNext()
 	}
 }
 
@@ -179,9 +153,9 @@ func (k *Key) Value() string { return k.object.Value() }
 // Find looks up a field of a key that holds no string.
 func (k *Key) Find(f *Field, name string) {
 	hash := k.shard.env.Hash(name)
-	if !k.shared && k.overdue() { // Open has vouched for what a shared lock finds
+	if !k.shared && k.Overdue() {
 		if k.writing { // a hash that has ended must not be written to
-			k.settle(1)
+			k.reapUntilAlive(1)
 		}
 		k.purgePage(hash.Position())
 	}
@@ -197,7 +171,7 @@ func (k *Key) Find(f *Field, name string) {
 // a reaped page may merge with one that is not.
 func (k *Key) purgePage(position uint32) {
 	for k.object != nil && k.Passed(k.object.DueAt(position)) {
-		k.reapPage(position, k.now, events.Expired)
+		k.reapPage(position, k.now)
 	}
 }
 
@@ -207,32 +181,32 @@ func (k *Key) Page(cursor uint32, visit func(page.Field)) uint64 {
 		return page.End
 	}
 	env := k.shard.env
-	if env.Stamped {
-		k.object.TouchPage(cursor, env.readStamp())
+	if env.Policy != nil {
+		env.Policy.Read(k.shard, page.PageUse(k.object, cursor))
 	}
 	return k.object.Page(cursor, &env.Config, visit)
 }
 
-// reapNext removes the key's earliest page of fields that are due by cutoff or,
-// once there are none, the key if it is due. It returns how many fields it
-// looked at and how many of them are alive.
+// reapNext reaps the key's earliest page or, once no field is due, removes the
+// key, which must then be due itself. It returns how many fields it looked at and
+// how many of them are alive.
 //
 // Fields that were due before their key go first, as they would have under a
 // punctual sweeper, and may take the key with them.
-func (k *Key) reapNext(cutoff deadline.Time, cause events.Cause) (looked, alive int) {
+func (k *Key) reapNext() (looked, alive int) {
 	keyDeadline := k.object.Deadline()
-	fieldCutoff := min(cutoff, keyDeadline)
-	if k.object.FieldsDue() > fieldCutoff {
-		k.count(cause, 1)
-		k.removeKey(cause)
+	cutoff := min(k.now, keyDeadline)
+	if k.object.FieldsDue() > cutoff {
+		k.count(change.Expired, 1)
+		k.removeKey(change.Expired)
 		return 1, 0
 	}
-	if cause == events.Expired && k.object.KnownDue(fieldCutoff) && !k.shard.env.Hub.Wants(cause) {
+	if k.object.KnownDue(cutoff) && k.shard.env.Feed.Wanted()&change.Expired == 0 {
 		k.reapAll()
 		return 1, 0
 	}
-	gone, kept := k.reapPage(k.object.FirstDue(), fieldCutoff, cause)
-	if keyDeadline <= cutoff {
+	gone, kept := k.reapPage(k.object.FirstDue(), cutoff)
+	if keyDeadline <= k.now {
 		return gone + kept, 0
 	}
 	return gone + kept, kept
@@ -240,20 +214,24 @@ func (k *Key) reapNext(cutoff deadline.Time, cause events.Cause) (looked, alive 
 
 // Hit counts a read that found a string or, given one, a field.
 func (k *Key) Hit(f *Field) {
-	k.CountRead(true)
-	if k.shard.env.Stamped {
-		k.touch(f, (*Env).readStamp)
+	k.shard.Hits.Add(1)
+	if policy := k.shard.env.Policy; policy != nil {
+		policy.Read(k.shard, k.use(f))
 	}
 }
 
-// Miss counts a read that found nothing.
-func (k *Key) Miss() { k.CountRead(false) }
-
-// CountRead counts a hit or a miss.
+// CountRead counts a hit or a miss, and tells the policy nothing.
 func (k *Key) CountRead(hit bool) {
 	if hit {
 		k.shard.Hits.Add(1)
 	} else {
 		k.shard.Misses.Add(1)
 	}
+}
+
+func (k *Key) use(f *Field) page.Use {
+	if f == nil {
+		return page.StringUse(k.at)
+	}
+	return page.FieldUse(k.object, k.at, f.spot)
 }

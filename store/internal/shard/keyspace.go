@@ -2,84 +2,71 @@ package shard
 
 import (
 	"fmt"
+	"sync/atomic"
 
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Listed is a key that a scan found.
-type Listed struct {
-	Key    string
-	IsHash bool
-}
+func (s *Shard) sizes() sizes { return sizes{s.objectBytes, s.counts.fields, s.counts.expiring} }
 
-// Scan looks at about count keys from cursor on, and appends the live ones to
-// keys. It returns the next cursor, which is [page.End] after the last key.
-func (s *Shard) Scan(keys []Listed, cursor uint32, count int, now deadline.Time) ([]Listed, uint64) {
-	var overdue []*page.Object
-	next, previous := uint64(page.End), cursor
-	for at := range s.table.From(cursor) {
-		o, position := s.table.At(at)
-		// A cursor cannot point between two keys of one position.
-		if count <= 0 && position != previous {
-			next = uint64(position)
-			break
-		}
-		count, previous = count-1, position
-		if o.Due() <= now {
-			overdue = append(overdue, o)
-		} else {
-			keys = append(keys, Listed{o.Key(), o.IsHash()})
-		}
-	}
-	for _, o := range overdue {
-		var k Key
-		k.Join(s, false, now)
-		if k.Open(o.Key(), s.env.Hash(o.Key())); k.Exists() {
-			keys = append(keys, Listed{o.Key(), o.IsHash()})
-		}
-	}
-	return keys, next
-}
-
-// RandomKey returns a key of a purged shard that is not empty.
-func (s *Shard) RandomKey() string { return s.table.Random().Key() }
-
-// Clear deletes every key.
-func (s *Shard) Clear(now deadline.Time) {
-	s.Purge(now)
-	k := Key{shard: s, now: now}
-	if s.observed(events.Deleted) {
-		for at := range s.table.From(0) {
-			k.openAt(at)
-			k.noteKey(events.Deleted, true)
-		}
-	}
-	for key := range s.watchers {
-		s.alertLoads(key, nil)
-	}
-	s.Drop()
+// swapIn gives the shard another table, and makes no record.
+func (s *Shard) swapIn(table page.Table, of sizes) {
+	s.table, s.dirty = table, true
+	s.objectBytes, s.counts.fields, s.counts.expiring = of.bytes, of.fields, of.expiring
 }
 
 // Drop forgets every key, and tells nobody.
-func (s *Shard) Drop() {
-	s.table, s.objectBytes, s.counts.fields, s.dirty = page.Table{}, 0, 0, true
+func (s *Shard) Drop() { s.swapIn(page.Table{}, sizes{}) }
+
+// Clear deletes every key. The caller's transaction holds all shards.
+func (e *Env) Clear(now deadline.Time) {
+	var tables page.Keyspace
+	r := change.Record{Cause: change.Deleted, Scope: change.Keyspace, Old: change.State{Exists: true, Keyspace: &tables}}
+	var u undo
+	for s := range e.Each(All) {
+		s.Purge(now)
+		s.tripExisting()
+		s.loads.notice(&r)
+		tables, u.sizes = append(tables, s.table), append(u.sizes, s.sizes())
+		s.Drop()
+	}
+	e.Shards[0].journal.add(e, All, &r, u)
 }
 
-// Replace deletes every key and takes over those of staged, a shard that only
-// the caller knows, with the changes that it has not published.
-func (s *Shard) Replace(staged *Shard, now deadline.Time) {
-	s.Clear(now)
-	s.table, s.objectBytes, s.counts.fields = staged.table, staged.objectBytes, staged.counts.fields
-	s.counts.expiredLazily += staged.counts.expiredLazily
-	s.counts.evicted += staged.counts.evicted
-	for _, change := range staged.own.changes {
-		s.tell(change)
+// Stage returns empty shards like e's that only the caller knows, to be filled
+// and handed to [Env.Replace]. What expires or is evicted in them is recorded as e
+// wants it now, and withheld until then.
+func (e *Env) Stage() *Env {
+	staged := &Env{Config: e.Config, Clock: e.Clock, Used: new(atomic.Int64)}
+	staged.MakeShards(len(e.Shards))
+	staged.Feed.Observe(e.Feed.Wanted()&removals, nil)
+	for s := range staged.Each(All) {
+		s.own.withheld = true
 	}
-	for key := range s.watchers {
-		if o, _ := s.table.Find(key, s.env.Hash(key).Position()); o != nil {
-			s.alert(key, nil, events.Replaced)
+	return staged
+}
+
+// Replace deletes every key and takes over those of staged. The caller's
+// transaction holds all shards, cannot be undone, and changes nothing further.
+func (e *Env) Replace(staged *Env, now deadline.Time) {
+	e.Clear(now)
+	var tables page.Keyspace
+	r := change.Record{Cause: change.Written, Scope: change.Keyspace, New: change.State{Exists: true, Keyspace: &tables}}
+	for s := range e.Each(All) {
+		from := &staged.Shards[s.index]
+		s.swapIn(from.table, from.sizes())
+		s.counts.expiredLazily += from.counts.expiredLazily
+		s.counts.evicted += from.counts.evicted
+		s.tripExisting()
+		tables = append(tables, s.table)
+	}
+	j := e.Shards[0].journal
+	j.add(e, All, &r, undo{})
+	for s := range staged.Each(All) {
+		for i := range s.own.records {
+			j.add(e, All, &s.own.records[i], undo{})
 		}
 	}
 }
@@ -89,16 +76,20 @@ func (s *Shard) Check() error {
 	if err := s.table.Check(&s.env.Config); err != nil {
 		return err
 	}
-	bytes, fields := int64(s.table.Bytes()), int64(0)
+	bytes, fields, expiring := int64(s.table.Bytes()), int64(0), int64(0)
 	for at := range s.table.From(0) {
 		o, _ := s.table.At(at)
 		bytes += int64(o.Bytes())
 		fields += int64(o.Len())
+		if o.Deadline() != deadline.Never {
+			expiring++
+		}
 	}
-	actual := [...]int64{int64(s.table.Len()), fields, bytes, int64(s.table.Due())}
-	published := [...]int64{s.Totals.Keys.Load(), s.Totals.Fields.Load(), s.Totals.Bytes.Load(), int64(s.Due())}
+	t := &s.Totals
+	actual := [...]int64{int64(s.table.Len()), fields, bytes, expiring, int64(s.table.Due())}
+	published := [...]int64{t.Keys.Load(), t.Fields.Load(), t.Bytes.Load(), t.Expiring.Load(), int64(s.Due())}
 	if actual != published {
-		return fmt.Errorf("keys, fields, bytes and due are %v, but published as %v", actual, published)
+		return fmt.Errorf("keys, fields, bytes, expiring and due are %v, but published as %v", actual, published)
 	}
 	return nil
 }

@@ -2,99 +2,187 @@ package shard
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
+	"time"
+)
+
+// lock is a readers-writer lock for very short holds. A waiter spins for a
+// moment, since waking a sleeper takes a hundred times as long as the call that
+// it waited for. If that fails, the holder is slow or has been preempted, and the
+// waiter joins a queue.
+//
+// The lock is never handed to a sleeper: with more goroutines than processors,
+// every call would then wait for the scheduler. Newcomers pass the queue instead,
+// until its head has run and spun in vain. The head then claims the lock, which
+// keeps everyone else out until it has had its turn. So nobody starves.
+type lock struct {
+	state atomic.Int32 // the number of readers, and the bits below
+	// wanted says that someone has had to spin. The sweeper clears it.
+	wanted atomic.Bool
+	queue  chan struct{} // the head has its one place; the others wait in order
+	turn   chan struct{} // wakes the claimant
+}
+
+const (
+	writerBit = 1 << (28 + iota) // a writer is in, or is waiting for readers to leave
+	claimBit                     // the head of the queue comes next
+	slowBit                      // the present writer has outlasted someone's patience
+
+	readerMask = writerBit - 1
+)
+
+// Mode is how a lock is held.
+type Mode uint8
+
+// The modes.
+const (
+	Unlocked Mode = iota
+	Shared
+	Exclusive
 )
 
 // spins is how often a waiter looks at a lock before it sleeps: for some
 // microseconds, which outlasts a call or a slice of a sweep.
-var spins = 20_000 * min(runtime.GOMAXPROCS(0)-1, 1)
+var spins atomic.Int32
 
-// lock is a readers-writer lock for very short holds. sync.RWMutex puts every
-// waiter to sleep at once, and waking one takes a hundred times as long as the
-// call it waited for.
-type lock struct {
-	writers sync.Mutex
-	state   atomic.Int32 // the number of readers, plus writerBit
-	waiting atomic.Int32 // goroutines that are spinning
+// tuneSpins follows GOMAXPROCS, which is too slow to ask at each spin. On one
+// processor the holder cannot run meanwhile.
+func tuneSpins() { spins.Store(int32(8000 * min(runtime.GOMAXPROCS(0)-1, 1))) }
+
+func (l *lock) init() {
+	// Made with the store, the channels belong to its synctest bubble or to none.
+	l.queue, l.turn = make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
-// writerBit keeps new readers out. Only the holder of writers sets it.
-const writerBit = 1 << 30
+// tryShared takes the lock if that needs no more than a spin.
+func (l *lock) tryShared() bool { return l.state.Add(1) < writerBit || l.retryShared() }
 
-func (l *lock) rLock() {
-	if l.state.Add(1) >= writerBit {
-		l.rLockSlow()
+func (l *lock) retryShared() bool {
+	l.unlockShared()
+	return l.spin(Shared)
+}
+
+// tryExclusive is tryShared for a writer.
+func (l *lock) tryExclusive() bool { return l.state.CompareAndSwap(0, writerBit) || l.spin(Exclusive) }
+
+func (l *lock) spin(mode Mode) bool {
+	if !l.wanted.Load() {
+		l.wanted.Store(true)
 	}
-}
-
-func (l *lock) rLockSlow() {
-	l.state.Add(-1)
-	if l.spin(l.tryRLock) {
-		return
+	for left := spins.Load(); left >= 0; left-- {
+		switch state := l.state.Load(); {
+		case state&claimBit != 0: // the claimant is asleep, and so will be slow
+			return false
+		case state&writerBit != 0:
+		case mode == Shared:
+			if l.state.CompareAndSwap(state, state+1) {
+				return true
+			}
+		case l.state.CompareAndSwap(state, state|writerBit):
+			return l.outlastReaders()
+		}
 	}
-	l.writers.Lock()
-	l.state.Add(1)
-	l.writers.Unlock()
+	return false
 }
 
-func (l *lock) tryRLock() bool {
-	state := l.state.Load()
-	return state < writerBit && l.state.CompareAndSwap(state, state+1)
-}
-
-func (l *lock) rUnlock() { l.state.Add(-1) }
-
-func (l *lock) lock() {
-	if !l.writers.TryLock() && !l.spin(l.writers.TryLock) {
-		l.writers.Lock()
-	}
-	l.excludeReaders()
-}
-
-// tryLock waits for readers, who never wait for another lock, but not for a writer.
-func (l *lock) tryLock() bool {
-	if !l.writers.TryLock() {
-		return false
-	}
-	l.excludeReaders()
-	return true
-}
-
-func (l *lock) excludeReaders() {
-	if l.state.Add(writerBit) == writerBit {
-		return
-	}
-	for !l.spin(func() bool { return l.state.Load() == writerBit }) {
-		runtime.Gosched()
-	}
-}
-
-func (l *lock) unlock() {
-	l.state.Add(-writerBit)
-	l.writers.Unlock()
-}
-
-// spin calls done until it is true, or for too long.
-func (l *lock) spin(done func() bool) bool {
-	l.waiting.Add(1)
-	defer l.waiting.Add(-1)
-	for range spins {
-		if done() {
+// outlastReaders follows the setting of writerBit, which keeps new readers out.
+// It takes the bit back if the old ones stay.
+func (l *lock) outlastReaders() bool {
+	for left := spins.Load(); left >= 0; left-- {
+		if l.state.Load()&readerMask == 0 {
 			return true
 		}
 	}
-	return done()
+	l.unlockExclusive()
+	return false
 }
 
-// wanted reports whether someone is spinning for the lock.
-func (l *lock) wanted() bool { return l.waiting.Load() > 0 }
+// await queues for the lock, and reports whether it came before the timeout,
+// which may be nil.
+func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
+	select {
+	case l.queue <- struct{}{}:
+	case <-timeout:
+		return false
+	}
+	defer func() { <-l.queue }()
+	if l.spin(mode) {
+		return true
+	}
+	tuneSpins()
+	l.state.Add(claimBit)
+	defer l.state.Add(-claimBit)
+	obstacles, hold := int32(writerBit), int32(1)
+	if mode == Exclusive {
+		obstacles, hold = writerBit|readerMask, writerBit
+	}
+	for {
+		if state := l.state.Load(); state&obstacles == 0 {
+			if l.state.CompareAndSwap(state, state+hold) {
+				return true
+			}
+			continue
+		}
+		select {
+		case <-l.turn:
+		case <-timeout:
+			return false
+		}
+	}
+}
+
+// patience is how long a hold may take before it counts as slow.
+const patience = 5 * time.Millisecond
+
+// awaitUnlessSlow is await for a writer who can do without the lock. Only the
+// first to come upon a slow holder spends its patience.
+func (l *lock) awaitUnlessSlow() bool {
+	if l.state.Load()&slowBit != 0 {
+		return false
+	}
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	if l.await(Exclusive, timer.C) {
+		return true
+	}
+	for state := l.state.Load(); state&writerBit != 0; state = l.state.Load() {
+		if l.state.CompareAndSwap(state, state|slowBit) {
+			break
+		}
+	}
+	return false
+}
+
+func (l *lock) unlockShared() {
+	if l.state.Add(-1) == claimBit {
+		l.wakeClaimant()
+	}
+}
+
+func (l *lock) unlockExclusive() {
+	if l.state.Add(-writerBit) >= claimBit {
+		l.afterLongHold()
+	}
+}
+
+func (l *lock) afterLongHold() {
+	l.state.And(^slowBit)
+	l.wakeClaimant()
+}
+
+// wakeClaimant may wake one for nothing, who then looks and sleeps again.
+func (l *lock) wakeClaimant() {
+	select {
+	case l.turn <- struct{}{}:
+	default:
+	}
+}
 
 // sitOut waits for a few times as long as a slice of a sweep takes, so that a
 // shard in demand spends most of its time on calls.
 func sitOut() {
 	var idle atomic.Bool
-	for range spins {
+	for range 3 * spins.Load() {
 		idle.Load()
 	}
 }

@@ -1,19 +1,33 @@
 package shard
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Put makes o the key's object, in place of whatever it holds.
-func (k *Key) Put(o *page.Object) {
+// Each mutator holds the lock exclusively, changes the object through edit and
+// store or through install, and describes what it did in one record.
+
+// Put makes o the key's object, in place of whatever it holds. From is the key
+// that o was renamed or copied from, if any.
+func (k *Key) Put(o *page.Object, from string) {
 	k.Purge()
-	if k.shard.observed(events.Replaced) {
-		k.noteKey(events.Replaced, false)
+	old := k.object
+	if k.shard.wants(change.Written) {
+		k.shard.note(&change.Record{
+			Cause: change.Written, Verb: k.Verb, KeyNew: old == nil, Key: k.name, From: from,
+			Old: change.StateOf(old), New: change.StateOf(o),
+		}, undo{})
+		if o.IsHash() { // the record's hash must never change
+			o = o.Clone(k.name)
+		}
 	}
 	k.install(o)
-	k.touchWritten(nil)
+	k.wrote(nil, old == nil)
 }
 
 // PutString makes the key a string, or deletes it if until has passed.
@@ -22,15 +36,20 @@ func (k *Key) PutString(value string, until deadline.Time) {
 		k.Delete()
 		return
 	}
-	k.Put(page.NewString(k.name, value, until))
+	k.Put(page.NewString(k.name, value, until), "")
 }
 
 // Append adds to the value of a key that holds a string.
 func (k *Key) Append(suffix string) {
-	k.noteKey(events.Replaced, false)
+	old := change.StateOf(k.object)
 	before := k.edit()
-	k.commit(before, k.object.Append(suffix))
-	k.touchWritten(nil)
+	k.store(before, k.object.Append(suffix))
+	if k.shard.wants(change.Written) {
+		k.shard.note(&change.Record{
+			Cause: change.Written, Verb: change.Appended, Key: k.name, Old: old, New: change.StateOf(k.object),
+		}, undo{})
+	}
+	k.wrote(nil, false)
 }
 
 // SetDeadline sets the deadline of a key that exists, or deletes the key if
@@ -40,23 +59,46 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		k.Delete()
 		return
 	}
-	if k.shard.observed(0) {
-		k.noteDeadline(nil)
+	if k.shard.wants(change.Rescheduled) {
+		r := change.Record{Cause: change.Rescheduled, Key: k.name, Old: change.StateOf(k.object)}
+		r.Old.Hash = nil // it lives on, and changes
+		r.New = r.Old
+		r.New.Deadline = until
+		k.shard.note(&r, undo{})
 	}
 	before := k.edit()
 	k.object.SetDeadline(until)
-	k.commit(before, k.object)
-	k.touchWritten(nil)
+	k.store(before, k.object)
+	k.touch(nil, false)
 }
 
 // Delete removes the key, and reports whether it existed.
 func (k *Key) Delete() bool {
-	if k.Purge(); k.object == nil {
-		k.shard.alertLoads(k.name, nil)
-		return false
+	k.Purge()
+	existed := k.object != nil
+	k.removeKey(change.Deleted)
+	return existed
+}
+
+func (k *Key) removeKey(cause change.Cause) {
+	if k.shard.wants(cause) {
+		k.shard.note(&change.Record{
+			Cause: cause, Verb: k.verbOf(cause), KeyGone: true, Key: k.name, Old: change.StateOf(k.object),
+		}, undo{})
 	}
-	k.removeKey(events.Deleted)
-	return true
+	k.install(nil)
+}
+
+// verbOf keeps the call's verb from the removals that it comes upon.
+func (k *Key) verbOf(cause change.Cause) change.Verb {
+	if cause&removals != 0 {
+		return change.Plain
+	}
+	return k.Verb
+}
+
+func fieldState(exists bool, value string, until deadline.Time) change.State {
+	return change.State{Exists: exists, Value: value, Deadline: until}
 }
 
 // PutField gives a field a value, or deletes it if until has passed.
@@ -65,19 +107,21 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 		k.DeleteField(f)
 		return
 	}
-	config := &k.shard.env.Config
-	if k.object == nil {
-		k.logKey()
+	config, keyNew, created := &k.shard.env.Config, k.object == nil, !f.Found()
+	if keyNew {
 		k.install(page.NewHash(k.name, len(f.Name)+len(value), config))
-	}
-	if k.shard.observed(events.Replaced) {
-		k.noteField(f, events.Replaced, false)
 	}
 	before := k.edit()
 	o, spot := k.object.Put(f.spot, page.Field{Name: f.Name, Value: value, Deadline: until}, config)
-	k.commit(before, o)
+	k.store(before, o)
+	if k.shard.wants(change.Written) {
+		k.shard.note(&change.Record{
+			Cause: change.Written, Scope: change.Field, Verb: k.Verb, KeyNew: keyNew, Key: k.name, Field: f.Name,
+			Old: fieldState(!created, f.Value, f.Deadline), New: fieldState(true, o.At(spot).Value, until),
+		}, undo{spot: spot})
+	}
 	f.spot = spot
-	k.touchWritten(f)
+	k.wrote(f, created)
 }
 
 // SetFieldDeadline sets the deadline of a field that exists, or deletes the
@@ -87,128 +131,103 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 		k.DeleteField(f)
 		return
 	}
-	if k.shard.observed(0) {
-		k.noteDeadline(f)
-	}
 	before := k.edit()
 	k.object.SetFieldDeadline(f.spot, until)
-	k.commit(before, k.object)
-	k.touchWritten(f)
+	k.store(before, k.object)
+	if k.shard.wants(change.Rescheduled) {
+		k.shard.note(&change.Record{
+			Cause: change.Rescheduled, Scope: change.Field, Key: k.name, Field: f.Name,
+			Old: fieldState(true, f.Value, f.Deadline), New: fieldState(true, f.Value, until),
+		}, undo{})
+	}
+	k.touch(f, false)
 }
 
 // DeleteField removes a field, and reports whether it existed.
 func (k *Key) DeleteField(f *Field) bool {
-	if !f.Found() {
-		k.shard.alertLoads(k.name, f)
-		return false
-	}
-	k.removeField(f, events.Deleted)
-	return true
+	k.removeField(f, change.Deleted)
+	return f.Found()
 }
 
-func (k *Key) removeKey(cause events.Cause) {
-	k.noteKey(cause, true)
-	k.install(nil)
-}
-
-func (k *Key) removeField(f *Field, cause events.Cause) {
-	if k.overdue() {
-		k.settle(2) // to know whether the hash outlives this field
+func (k *Key) removeField(f *Field, cause change.Cause) {
+	if f.Found() && k.Overdue() {
+		k.reapUntilAlive(2) // to know whether the hash outlives this field
 		k.Find(f, f.Name)
 	}
-	last := k.object.Len() == 1
-	k.noteField(f, cause, last)
-	before := k.edit()
-	k.commit(before, k.object.Delete(f.spot, &k.shard.env.Config))
+	last := f.Found() && k.object.Len() == 1
+	if k.shard.wants(cause) {
+		k.shard.note(&change.Record{
+			Cause: cause, Scope: change.Field, Verb: k.verbOf(cause), KeyGone: last, Key: k.name, Field: f.Name,
+			Old: fieldState(f.Found(), f.Value, f.Deadline),
+		}, undo{spot: f.spot, keyDeadline: k.Deadline()})
+	}
 	if last {
-		k.logKey() // the empty hash remembers the key's deadline
 		k.install(nil)
+	} else if f.Found() {
+		before := k.edit()
+		k.store(before, k.object.Delete(f.spot, &k.shard.env.Config))
 	}
 }
 
 // reapPage removes the fields that are due by cutoff from the page at position.
-func (k *Key) reapPage(position uint32, cutoff deadline.Time, cause events.Cause) (removed, kept int) {
+func (k *Key) reapPage(position uint32, cutoff deadline.Time) (removed, kept int) {
 	var batch page.Batch
 	before := k.edit()
 	o, gone, kept := k.object.Reap(position, cutoff, &batch, &k.shard.env.Config)
-	k.commit(before, o)
-	k.count(cause, len(gone))
-	k.noteReaped(gone, cause)
+	k.store(before, o)
+	k.count(change.Expired, len(gone))
+	if k.shard.wants(change.Expired) {
+		slices.SortStableFunc(gone, func(a, b page.Field) int { return cmp.Compare(a.Deadline, b.Deadline) })
+		for i, f := range gone {
+			k.shard.note(&change.Record{
+				Cause: change.Expired, Scope: change.Field, KeyGone: i == len(gone)-1 && o.Len() == 0,
+				Key: k.name, Field: f.Name, Old: fieldState(true, f.Value, f.Deadline),
+			}, undo{})
+		}
+	}
 	if o.Len() == 0 {
 		k.install(nil)
 	}
 	return len(gone), kept
 }
 
-// reapAll removes a hash whose fields have all expired, and tells no subscriber.
+// reapAll removes a hash whose fields have all expired, in one step. It is for
+// when no observer wants their records.
 func (k *Key) reapAll() {
-	k.count(events.Expired, k.object.Len())
-	k.shard.alert(k.name, nil, events.Expired)
+	k.count(change.Expired, k.object.Len())
+	k.shard.watches.trip(k.name)
 	k.install(nil)
 }
 
+// wrote follows the storing of the key's object or, given one, a field.
+func (k *Key) wrote(f *Field, created bool) {
+	if k.shard.env.Policy == nil {
+		return
+	}
+	entry := Entry{Key: k.name}
+	if f != nil {
+		entry.Field, entry.IsField = f.Name, true
+	}
+	k.shard.journal.spare(entry)
+	k.touch(f, created)
+}
+
+// touch tells the policy of a write to a string or, given one, a field.
+func (k *Key) touch(f *Field, created bool) {
+	if policy := k.shard.env.Policy; policy != nil && (f != nil || k.IsString()) {
+		policy.Wrote(k.shard, k.use(f), created)
+	}
+}
+
 // count tallies entries that expired or were evicted.
-func (k *Key) count(cause events.Cause, entries int) {
+func (k *Key) count(cause change.Cause, entries int) {
 	k.gone += entries
 	switch counts := &k.shard.counts; {
-	case cause == events.Evicted:
+	case cause == change.Evicted:
 		counts.evicted += int64(entries)
 	case k.sweeping:
 		counts.swept += int64(entries)
 	default:
 		counts.expiredLazily += int64(entries)
-	}
-}
-
-// measure is what the totals and the index know of an object.
-type measure struct {
-	bytes, fields int
-	due           deadline.Time
-}
-
-func measureOf(o *page.Object) measure {
-	if o == nil {
-		return measure{}
-	}
-	return measure{o.Bytes(), o.Len(), o.Due()}
-}
-
-// edit readies the key's object to be changed in place. commit must follow.
-func (k *Key) edit() measure {
-	before := measureOf(k.object)
-	if k.shard.table.Shares(k.at) {
-		k.object = k.object.Clone(k.object.Key())
-	}
-	return before
-}
-
-func (k *Key) commit(before measure, o *page.Object) {
-	k.shard.table.Store(k.at, o, before.due)
-	k.account(before, o)
-}
-
-// install makes o the key's object. Nil removes the key.
-func (k *Key) install(o *page.Object) {
-	before := measureOf(k.object)
-	switch table := &k.shard.table; {
-	case k.object == nil && o == nil:
-	case k.object == nil:
-		k.at = table.Insert(o, k.position)
-	case o == nil:
-		table.Remove(k.at)
-	default:
-		table.Store(k.at, o, before.due)
-	}
-	k.account(before, o)
-}
-
-func (k *Key) account(before measure, o *page.Object) {
-	k.object = o
-	if after := measureOf(o); after != before {
-		k.shard.objectBytes += int64(after.bytes - before.bytes)
-		if after.fields != before.fields { // or its cache line would be claimed for nothing
-			k.shard.counts.fields += int64(after.fields - before.fields)
-		}
-		k.shard.dirty = true
 	}
 }

@@ -4,61 +4,52 @@ import (
 	"math"
 
 	"github.com/wilt/wilt/store/internal/deadline"
-	"github.com/wilt/wilt/store/internal/events"
 )
 
 // sliceSize is about how many entries one slice of a sweep looks at. It ends
 // with a whole page.
 const sliceSize = 16
 
-// Sweep takes the lock and removes a slice of what is due by cutoff, earliest
-// first. It returns how many keys and fields reached their own deadline.
+// Sweep removes a slice of what is due by cutoff, earliest first, and returns how
+// many keys and fields reached their own deadline. The caller is the sweeper.
 func (s *Shard) Sweep(cutoff deadline.Time) int {
-	s.Lock()
 	cutoff = min(cutoff, s.env.Clock()) // the clock may have stepped back since
-	removed := s.reap(Key{now: cutoff, sweeping: true}, sliceSize, events.Expired)
-	wanted := s.mu.wanted()
-	s.Unlock()
-	if wanted { // or the next slice would take the lock straight back
-		sitOut()
-	}
-	return removed
+	return s.reap(Key{now: cutoff, sweeping: true}, sliceSize)
 }
 
-// Reclaim is Sweep for a call that holds the lock and needs the memory. It brings
-// the byte counts up to date, and reports whether more is due.
-func (s *Shard) Reclaim(now deadline.Time) (more bool) {
-	s.reap(Key{now: now}, sliceSize, events.Expired)
+// GiveWay follows a slice's Unlock. It lets in whoever has been waiting, before
+// the next slice takes the lock straight back.
+func (s *Shard) GiveWay() {
+	if s.mu.wanted.Load() {
+		s.mu.wanted.Store(false)
+		sitOut()
+	}
+}
+
+// Reclaim is Sweep for a call that needs the memory. It brings the byte counts up
+// to date.
+func (s *Shard) Reclaim(now deadline.Time) {
+	s.reap(Key{now: now}, sliceSize)
 	s.PublishBytes()
-	return s.table.Due() <= now
 }
 
 // Purge removes all that is due.
-func (s *Shard) Purge(now deadline.Time) { s.reap(Key{now: now}, math.MaxInt, events.Expired) }
+func (s *Shard) Purge(now deadline.Time) { s.reap(Key{now: now}, math.MaxInt) }
 
-// EvictSoonest evicts what expires first in one page. It evicts nothing if the
-// shard's due turns out to be early, and corrects it instead.
-func (s *Shard) EvictSoonest() {
-	if due := s.table.Due(); due != deadline.Never {
-		s.reap(Key{now: due}, 1, events.Evicted)
-	}
-}
-
-func (s *Shard) reap(k Key, budget int, cause events.Cause) int {
+// reap works through the table with k, until it has looked at budget entries.
+func (s *Shard) reap(k Key, budget int) int {
 	k.shard = s
-	if cause == events.Expired {
-		s.latest = max(s.latest, k.now)
-	}
+	s.latest = max(s.latest, k.now)
 	for budget > 0 && s.table.Due() <= k.now {
-		s.dirty = true
+		s.dirty = true // even if all that changes is a zone's due
 		at, found, looked := s.table.NextDue(k.now)
 		budget -= looked + 1
 		if !found {
 			continue
 		}
 		k.openAt(at)
-		for more := true; more; more = budget > 0 && k.overdue() {
-			looked, _ := k.reapNext(k.now, cause)
+		for more := true; more; more = budget > 0 && k.Overdue() {
+			looked, _ := k.reapNext()
 			budget -= looked + 1
 		}
 	}

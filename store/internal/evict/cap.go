@@ -1,0 +1,155 @@
+// Package evict keeps a store within its memory cap.
+//
+// # The protocol
+//
+// A write is admitted under its shard's lock, by the size of its data. It evicts
+// afterwards, holding no lock but that of the shard it evicts from, and only if it
+// stored something. Any number of writers evict at once, each passing over shards
+// that are busy, and each spares what it stored itself.
+//
+// So the store is over its cap for a moment. To bound that, a write that is large,
+// or that finds the store well over its cap, takes on a debt of its size until it
+// has evicted. While debts and data together exceed the cap by an allowance, further
+// writes let go of their lock and wait.
+package evict
+
+import (
+	"sync/atomic"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// Policy chooses what to evict.
+type Policy interface {
+	shard.Policy
+	// evictsAnything tells a policy that always finds a victim from one that needs
+	// deadlines.
+	evictsAnything() bool
+	// evict removes some entries that r does not spare, through r's locks, and
+	// reports whether trying again could remove more. It stops once r is done.
+	evict(r *round) (more bool)
+}
+
+// Cap is the limit on one store's bytes.
+type Cap struct {
+	env    *shard.Env
+	policy Policy // nil if the store never evicts
+	max    int64
+	// ceiling is max plus the allowance.
+	ceiling int64
+	// small is the largest write that needs no debt. One on each shard at once adds
+	// no more than a sixteenth of the cap.
+	small int64
+
+	// Those who wait pass the turnstile one by one, so that settling a debt wakes
+	// only the first.
+	turnstile, settled chan struct{}
+
+	_          [64]byte // every writer changes the two below
+	used, debt atomic.Int64
+	_          [48]byte
+}
+
+// NewCap caps the shards of env, which must be empty. The policy may be nil.
+func NewCap(env *shard.Env, maxBytes int64, policy Policy) *Cap {
+	c := &Cap{
+		env: env, policy: policy, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
+		turnstile: make(chan struct{}, 1), settled: make(chan struct{}, 1),
+	}
+	env.Used, env.Tight = &c.used, true
+	if policy != nil {
+		env.Policy = policy
+		c.ceiling = max(maxBytes, maxBytes+maxBytes/16) // which may overflow
+	}
+	return c
+}
+
+// Fits reports whether that many more bytes stay within the cap.
+func (c *Cap) Fits(size int64) bool { return c.used.Load()+size <= c.max }
+
+// Outweighs reports whether a write is too large to evict for: with its overhead,
+// it might not fit even alone.
+func (c *Cap) Outweighs(size int64) bool { return c.policy != nil && size > c.max/2 }
+
+// NeedsExpired reports whether a write's admission may depend on what has expired.
+// If so, that must be removed first, or the reply would depend on the sweeper.
+func (c *Cap) NeedsExpired(size int64) bool {
+	return !c.Fits(size) && (c.policy == nil || !c.policy.evictsAnything())
+}
+
+// Admits reports whether a write can be made to fit. Batch is its size with that of
+// the earlier writes of its transaction, whose shards are held.
+func (c *Cap) Admits(size, batch int64, held shard.Set) bool {
+	switch {
+	case c.Outweighs(size):
+		return false
+	case c.Fits(size):
+		return true
+	case c.policy == nil || c.Outweighs(batch):
+		return false
+	default:
+		return c.policy.evictsAnything() || c.hasDeadlines(held)
+	}
+}
+
+func (c *Cap) hasDeadlines(held shard.Set) bool {
+	for s := range c.env.Each(held) {
+		if s.UnpublishedDue() != deadline.Never {
+			return true
+		}
+	}
+	_, due := c.env.Earliest(^held)
+	return due != deadline.Never
+}
+
+// Borrow returns the debt of an admitted write, which Settle must follow, or
+// reports that the write must let go of its lock and Await.
+func (c *Cap) Borrow(size int64) (debt int64, ok bool) {
+	if size <= c.small && c.used.Load()+size <= c.ceiling {
+		return 0, true
+	}
+	if c.blocks(c.debt.Add(size)-size, size) {
+		c.Settle(size)
+		return 0, false
+	}
+	return size, true
+}
+
+// Crowded is Borrow's refusal for a transaction, whose size is yet unknown.
+func (c *Cap) Crowded() bool { return c.blocks(c.debt.Load(), 0) }
+
+// Owe returns the debt of a transaction that has written that much and is about to
+// unlock. It runs up none earlier, since a slow one would then hold up all writers.
+func (c *Cap) Owe(size int64) (debt int64) {
+	if c.used.Load() <= c.ceiling {
+		return 0
+	}
+	c.debt.Add(size)
+	return size
+}
+
+// blocks never holds for the only debtor, so somebody always goes on.
+func (c *Cap) blocks(debt, size int64) bool { return debt > 0 && c.used.Load()+debt+size > c.ceiling }
+
+// Settle ends a debt, once its call has evicted or has stored nothing.
+func (c *Cap) Settle(debt int64) {
+	if debt == 0 {
+		return
+	}
+	c.debt.Add(-debt)
+	select {
+	case c.settled <- struct{}{}:
+	default:
+	}
+}
+
+// Await waits for debts to be settled, until a write of that size could borrow.
+// The caller holds no lock.
+func (c *Cap) Await(size int64) {
+	c.turnstile <- struct{}{}
+	for c.blocks(c.debt.Load(), size) {
+		<-c.settled
+	}
+	<-c.turnstile
+}

@@ -1,0 +1,110 @@
+package evict
+
+import (
+	"sync"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// insistence is how long a round waits for a shard. It grows only when nothing
+// more can be had from the shards that are free.
+type insistence uint8
+
+const (
+	ifFree     insistence = iota
+	unlessSlow            // sits out a call or a preemption, but no slow transaction
+	whenever
+)
+
+// round is one call's work of making room.
+type round struct {
+	*Cap
+	now    deadline.Time
+	need   int64 // bytes that must fit besides what is stored
+	spared shard.Spared
+
+	insistence, limit insistence
+	held              shard.Set // by the caller, and so out of reach
+	busy              shard.Set // passed over at the present insistence
+	receipt           shard.Receipt
+	passes            int // how often the policy has been asked
+}
+
+var rounds = sync.Pool{New: func() any { return new(round) }}
+
+// Evict brings the store under its cap, as far as its policy can. The caller holds
+// no lock.
+func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
+	r := rounds.Get().(*round) // it would escape to the heap through the policy
+	*r = round{Cap: c, now: now, spared: spared, limit: whenever}
+	for !r.done() && (r.reclaim() || c.policy.evict(r) || r.insist()) {
+	}
+	receipt := r.receipt
+	*r = round{}
+	rounds.Put(r)
+	return receipt
+}
+
+// Reclaim removes what has expired until size fits. The caller holds the given
+// shards, if any, and then does not wait for others.
+func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set) shard.Receipt {
+	for s := range c.env.Each(held) {
+		for s.UnpublishedDue() <= now && !c.Fits(size) {
+			s.Reclaim(now)
+		}
+	}
+	r := &round{Cap: c, now: now, need: size, held: held, busy: held}
+	if held == 0 {
+		r.limit = unlessSlow
+	}
+	for !r.done() && (r.reclaim() || r.insist()) {
+	}
+	return r.receipt
+}
+
+func (r *round) done() bool { return r.Fits(r.need) }
+
+// reclaim removes a slice of what has expired, and reports whether there was any.
+func (r *round) reclaim() bool {
+	s, due := r.env.Earliest(^r.busy)
+	if due > r.now {
+		return false
+	}
+	if r.lock(s) {
+		s.Reclaim(r.now)
+		r.unlock(s)
+	}
+	return true
+}
+
+// insist gives the busy shards another chance, and reports whether it did. Only a
+// store that is over its allowance is worth waiting for a slow transaction.
+func (r *round) insist() bool {
+	if r.busy == r.held || r.insistence == r.limit {
+		return false
+	}
+	r.insistence, r.busy = r.insistence+1, r.held
+	return r.insistence < whenever || r.used.Load() > r.ceiling
+}
+
+// lock takes a shard exclusively, or notes that it is busy.
+func (r *round) lock(s *shard.Shard) (ok bool) {
+	switch {
+	case r.busy&s.Bit() != 0:
+	case r.insistence == ifFree:
+		ok = s.TryLock()
+	case r.insistence == unlessSlow:
+		ok = s.LockUnlessSlow()
+	default:
+		if ok = s.Acquire(shard.Exclusive); ok {
+			r.now = r.env.Clock() // what expired during the wait is not to be evicted
+		}
+	}
+	if !ok {
+		r.busy |= s.Bit()
+	}
+	return ok
+}
+
+func (r *round) unlock(s *shard.Shard) { r.receipt.Add(s.Unlock()) }

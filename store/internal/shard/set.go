@@ -1,0 +1,42 @@
+package shard
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// Set has a bit for each shard.
+type Set uint64
+
+// All is the set of all shards.
+const All = ^Set(0)
+
+// Bit returns the set that has only s.
+func (s *Shard) Bit() Set { return 1 << s.index }
+
+// SetOf returns the shards of the keys.
+func (e *Env) SetOf(keys []string) (set Set) {
+	for _, key := range keys {
+		set |= e.ShardOf(e.Hash(key)).Bit()
+	}
+	return set
+}
+
+// First returns the set's first shard, or nil.
+func (e *Env) First(set Set) *Shard {
+	if i := bits.TrailingZeros64(uint64(set)); i < len(e.Shards) {
+		return &e.Shards[i]
+	}
+	return nil
+}
+
+// Each yields the set's shards in the one order in which they may be locked.
+func (e *Env) Each(set Set) iter.Seq[*Shard] {
+	return func(yield func(*Shard) bool) {
+		for rest := set; ; rest &= rest - 1 {
+			if s := e.First(rest); s == nil || !yield(s) {
+				return
+			}
+		}
+	}
+}
