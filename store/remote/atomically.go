@@ -1,125 +1,134 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
-	"strconv"
+	"hash/maphash"
 	"time"
 
-	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 )
 
-const maxAttempts = 64
+// A transaction holds no connection and no lock on the server. One attempt goes:
+//
+//  1. One script reads the time and the keys: a string or a small hash whole, and
+//     of a large hash only that it is there.
+//  2. The function runs in a scratch store, an embedded one whose clock stands at
+//     that time. So its calls have the embedded store's results, and see each
+//     other's writes. Before a call on a hash, the fields that it needs are lent
+//     to the scratch store, from the server if the hash is large (tx_hash.go).
+//  3. One script checks that all that was lent is still so, and only then writes
+//     what differs in the scratch store (tx_commit.go).
+//
+// The function would have read the same at the moment of that script, which is
+// the transaction's place in the serial order. A field that has expired meanwhile
+// fails the check like any other change. If there is nothing to write, or the
+// function has failed, the check is still due, unless step 1 was the only read.
+//
+// WATCH and MULTI would pin a connection while the function runs, miss a field
+// that has expired unswept, and apply the rest of a batch after one refusal.
 
-// Atomically is [store.Backend.Atomically]. It reads the keys, runs fn on a
-// copy, and writes the result if the keys are still as they were.
+const (
+	maxAttempts    = 64
+	longestBackoff = 50 * time.Millisecond
+)
+
+// errStale ends an attempt whose reads no longer hold.
+var errStale = fmt.Errorf("%w: what it read has changed", store.ErrConflict)
+
+// Atomically is [store.Backend.Atomically]. It takes one round trip to read the
+// keys, and one to write if there is anything to. A hash of over 64 fields or
+// 64 KiB is read as fn asks for it, in a round trip for each call.
+//
+// Such a later read may be at odds with an earlier one. That run of fn then does
+// not count, even if it fails or panics. There are at most 64 runs.
 func (s *Store) Atomically(keys []string, fn func(tx store.Commands) error) error {
 	if fn == nil {
 		return fmt.Errorf("%w: nil function", store.ErrInvalidArgument)
 	}
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	for n := range maxAttempts {
-		if done, err := s.attempt(keys, fn); done || err != nil {
-			return err
+	keys = distinct(keys)
+	stale, err := s.attempt(keys, fn)
+	for n := 1; stale && n < maxAttempts; n++ {
+		if err := s.backOff(n-1, longestBackoff); err != nil {
+			return s.translate(err)
 		}
-		time.Sleep(rand.N(time.Millisecond << min(n, 6)))
+		stale, err = s.attemptInTurn(keys, fn)
 	}
-	return store.ErrConflict
+	if stale {
+		return fmt.Errorf("%w: %d attempts", store.ErrConflict, maxAttempts)
+	}
+	return err
 }
 
+// turns lines up, by their first key, the transactions of one store that have
+// met a conflict. A thousand of them would otherwise keep each other failing.
+// Nothing depends on it but the number of attempts.
+type turns struct {
+	seed  maphash.Seed
+	taken [64]chan struct{}
+}
+
+func newTurns() *turns {
+	t := &turns{seed: maphash.MakeSeed()}
+	for i := range t.taken {
+		t.taken[i] = make(chan struct{}, 1)
+	}
+	return t
+}
+
+func (s *Store) attemptInTurn(keys []string, fn func(store.Commands) error) (stale bool, _ error) {
+	turn := s.turns.taken[maphash.String(s.turns.seed, keys[0])%uint64(len(s.turns.taken))]
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-time.After(patience): // the holder's function may be waiting for this one
+	case <-s.ctx.Done():
+		return false, s.translate(s.ctx.Err())
+	}
+	return s.attempt(keys, fn)
+}
+
+// instant is a clock that stands still.
 type instant int64
 
 func (i instant) Now() time.Time { return time.UnixMilli(int64(i)) }
 
-func (s *Store) attempt(keys []string, fn func(store.Commands) error) (done bool, _ error) {
-	r, err := s.eval(beginScript, keys)
+func (s *Store) attempt(keys []string, fn func(store.Commands) error) (stale bool, _ error) {
+	now, remotes, err := s.readRemotes(keys, smallFields, smallBytes)
 	if err != nil {
 		return false, err
 	}
-	now := r.integer()
-	before := r.words
 	scratch, err := store.New(store.Options{Clock: instant(now), ManualSweep: true})
 	if err != nil {
 		return false, err
 	}
 	defer scratch.Close()
-	for _, key := range keys {
-		when := ttlAt(now, r.integer()).When()
-		if value, count := r.text(), r.integer(); count == 0 {
-			_ = scratch.Set(key, value, when)
-		} else {
-			for range count {
-				_, _ = scratch.HSet(key, r.text(), r.text(), ttlAt(now, r.integer()).When())
-			}
-			_, _ = scratch.Expire(key, when, expiry.Always)
-		}
-	}
-	if err := scratch.Atomically(keys, fn); err != nil {
-		return false, err
-	}
-	args := append([]string{strconv.Itoa(len(before))}, before...)
-	encode := func(ttl expiry.TTL) string {
-		when, _ := encodeWhen(ttl.When(), lastForKey)
-		return when
-	}
-	for _, key := range keys {
-		ttl, _ := scratch.TTL(key)
-		value, _ := scratch.Get(key)
-		items, _ := scratch.HGetAllWithTTL(key)
-		args = append(args, encode(ttl), value, strconv.Itoa(len(items)))
-		for name, item := range items {
-			args = append(args, name, item.Value, encode(item.TTL))
-		}
-	}
-	r, err = s.eval(commitScript, keys, args...)
-	return r.flag(), err
+	t := &transaction{server: s, keys: keys, remotes: remotes}
+	err = scratch.Atomically(keys, func(tx store.Commands) error {
+		t.Commands = tx
+		return t.run(fn)
+	})
+	return errors.Is(t.failure, errStale), err
 }
 
-const dumpLua = `
-local dump = {}
-local function add(word) dump[#dump + 1] = type(word) == 'number' and string.format('%.0f', word) or word end
-for _, name in ipairs(KEYS) do
-  key = name
-  local found, fields = kind(key), {}
-  add(found == 'none' and ABSENT_KEY or math.min(call('PEXPIRETIME', key), INEXACT))
-  add(found == 'string' and call('GET', key) or '')
-  if found ~= 'none' and found ~= 'string' then
-    for _, field in ipairs(call('HKEYS', key)) do
-      if fieldDeadline(field) then fields[#fields + 1] = field end
-    end
-  end
-  table.sort(fields)
-  add(#fields)
-  for _, field in ipairs(fields) do
-    add(field)
-    add(call('HGET', key, field))
-    add(fieldDeadline(field))
-  end
-end
-`
-
-var beginScript = newScript(reads, dumpLua+`
-table.insert(dump, 1, now())
-return dump`)
-
-var commitScript = newScript(writes, dumpLua+`
-if #dump ~= tonumber(ARGV[1]) then return {0} end
-for i, word in ipairs(dump) do
-  if word ~= ARGV[i + 1] then return {0} end
-end
-local i = #dump + 2
-for _, name in ipairs(KEYS) do
-  key = name
-  local at, value, count = ARGV[i], ARGV[i + 1], tonumber(ARGV[i + 2])
-  i = i + 3
-  call('UNLINK', key)
-  if count == 0 then setString(key, value, at) end
-  for _ = 1, count do
-    setField(ARGV[i], ARGV[i + 1], ARGV[i + 2])
-    i = i + 3
-  end
-  expireKey(at)
-end
-return {1}`)
+// run takes steps 2 and 3.
+func (t *transaction) run(fn func(store.Commands) error) error {
+	if t.lendKeys(); t.failure != nil {
+		return t.failure
+	}
+	returned := false
+	defer func() {
+		if !returned && errors.Is(t.check(), errStale) {
+			_ = recover() // the panic may be the fault of what fn read
+		}
+	}()
+	err := fn(t)
+	returned = true
+	if err == nil {
+		return t.commit()
+	}
+	if failure := t.check(); failure != nil && !errors.Is(err, failure) {
+		return errors.Join(err, failure)
+	}
+	return err
+}

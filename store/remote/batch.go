@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -18,42 +19,34 @@ const smallBytes = 64 << 10
 
 func (p peer) Read(keys []string) (chunks []batch.Chunk, rest []string, err error) {
 	limits := []string{strconv.Itoa(batch.ChunkFields), strconv.Itoa(smallBytes)}
-	cmds, err := p.evalEach(readChunkScript, keys, each(len(keys), func() []string { return limits }))
+	replies, err := p.evalEach(readChunkScript, keys, each(len(keys), func() []string { return limits }))
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, key := range keys {
-		r := reply{cmds[i].Val()}
-		if !r.more() {
+		r := replies[i]
+		if !r.flag() {
 			rest = append(rest, key)
 			continue
 		}
 		chunk := batch.Chunk{Key: key, When: ttlAt(0, r.integer()).When(), Value: r.text()}
-		for r.more() {
-			chunk.Fields = append(chunk.Fields, batch.Field{Name: r.text(), Value: r.text(), When: ttlAt(0, r.integer()).When()})
+		for _, f := range r.livingFields(0) {
+			chunk.Fields = append(chunk.Fields, batch.Field{Name: f.Name, Value: f.Value, When: f.TTL.When()})
 		}
 		chunks = append(chunks, chunk)
 	}
 	return chunks, rest, nil
 }
 
+// A hash is left to ordinary calls if a field of it is just expiring, since one
+// with no fields would pass for a string.
 var readChunkScript = newScript(reads, `
-local maxFields, room = tonumber(ARGV[1]), tonumber(ARGV[2])
-local found, keyDeadline = kind(key), call('PEXPIRETIME', key)
-if keyDeadline >= INEXACT then return {} end
-if found == 'string' and call('STRLEN', key) <= room then return {keyDeadline, call('GET', key)} end
-if found ~= 'hash' or call('HLEN', key) > maxFields then return {} end
-local reply = {keyDeadline, ''}
-for _, field in ipairs(call('HKEYS', key)) do
-  local deadline = fieldDeadline(field)
-  if deadline then
-    room = room - #field - call('HSTRLEN', key, field)
-    if room < 0 then return {} end
-    local n = #reply
-    reply[n + 1], reply[n + 2], reply[n + 3] = field, call('HGET', key, field), deadline
-  end
-end
-return #reply > 2 and reply or {}`)
+local found, deadline, room = kind(key), keyDeadline(key), tonumber(ARGV[2])
+if deadline == INEXACT then return {0} end
+if found == 'string' and call('STRLEN', key) <= room then return {1, deadline, call('GET', key)} end
+local fields = found == 'hash' and fewFields(key, tonumber(ARGV[1]))
+if not fields or not fields[1] or fieldDeadline(fields[1]) == ABSENT_FIELD or not fits(key, fields, room) then return {0} end
+return {1, deadline, '', describe(key, fields)}`)
 
 func (p peer) Write(chunks []batch.Chunk) (err error) {
 	keys, args := make([]string, len(chunks)), make([][]string, len(chunks))
@@ -67,56 +60,55 @@ func (p peer) Write(chunks []batch.Chunk) (err error) {
 	return err
 }
 
+// encodeChunk returns the arguments that the prelude's writeChunk takes.
 func encodeChunk(chunk batch.Chunk) ([]string, error) {
 	when, err := encodeWhen(chunk.When, lastForKey)
 	if err != nil {
 		return nil, err
 	}
-	args := append(make([]string, 0, 3+3*len(chunk.Fields)), when, chunk.Value, strconv.FormatBool(chunk.Partial))
-	for _, field := range chunk.Fields {
-		when, err := encodeWhen(field.When, lastForField)
-		if err != nil {
+	words, whens := make([]string, 0, 2*len(chunk.Fields)), make([]string, len(chunk.Fields))
+	for i, field := range chunk.Fields {
+		words = append(words, field.Name, field.Value)
+		if whens[i], err = encodeWhen(field.When, lastForField); err != nil {
 			return nil, err
 		}
-		args = append(args, field.Name, field.Value, when)
 	}
-	return args, nil
+	return slices.Concat([]string{when, chunk.Value, strconv.FormatBool(chunk.Partial)}, counted(words), counted(whens)), nil
 }
 
-// The key's deadline is set with every chunk, because the hash may have expired
-// or emptied since the last one. A server that is full or too old refuses
-// before the old key is given up: the first through the "#!lua" line, the
-// second at the probe.
-var writeChunkScript = scriptOf(writes, "#!lua\n"+prelude+`
-if #ARGV == 3 then
-  setString(key, ARGV[2], ARGV[1])
-  return {}
-end
-local probe = redis.pcall('HPEXPIRETIME', key, 'FIELDS', 1, ARGV[4])
-if probe.err and not probe.err:find('WRONGTYPE') then return probe end
-if ARGV[3] == 'true' then open('hash') else call('UNLINK', key) end
-for i = 4, #ARGV, 3 do setField(ARGV[i], ARGV[i + 1], ARGV[i + 2]) end
-expireKey(ARGV[1])
-return {}`)
+// counted returns a list as the prelude's takeList takes it.
+func counted(list []string) []string { return append([]string{strconv.Itoa(len(list))}, list...) }
 
-// evalEach runs p once for each key, with that key's arguments.
-func (s *Store) evalEach(p *script, keys []string, args [][]string) ([]*redis.StringSliceCmd, error) {
-	cmds, pipe := make([]*redis.StringSliceCmd, len(keys)), s.client.Pipeline()
-	for _, command := range []func(*script, []string, []string) *redis.StringSliceCmd{s.byDigest, s.bySource} {
+// The key's deadline is set with every chunk, because the hash may have expired
+// or emptied since the last one.
+var writeChunkScript = newScript(writes, `
+writeChunk(key, {})
+return {1}`)
+
+// evalEach runs p once for each key, with that key's arguments. Those that the
+// pipeline fails to run go again one by one.
+func (s *Store) evalEach(p *script, keys []string, args [][]string) ([]*reply, error) {
+	cmds, pipe := make([]*redis.Cmd, len(keys)), s.client.Pipeline()
+	for _, command := range []func(*script, []string, []string) *redis.Cmd{s.byDigest, s.bySource} {
 		for i, key := range keys {
 			if cmds[i] == nil || unloaded(cmds[i].Err()) {
 				cmds[i] = command(p, []string{key}, args[i])
 				_ = pipe.Process(s.ctx, p.effect.guard(cmds[i])) // only queues it
 			}
 		}
-		if _, err := pipe.Exec(s.ctx); err != nil && !unloaded(err) {
+		if _, err := pipe.Exec(s.ctx); err != nil && !unloaded(err) && !isPassing(err) {
 			return nil, s.translate(err)
 		}
 	}
-	for _, cmd := range cmds {
-		if err := cmd.Err(); err != nil {
-			return nil, s.translate(err)
+	replies := make([]*reply, len(keys))
+	for i, cmd := range cmds {
+		err := s.translate(cmd.Err())
+		if replies[i] = new(reply).flatten(cmd.Val()); isPassing(err) {
+			replies[i], err = s.eval(p, keys[i:i+1], args[i]...)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return cmds, nil
+	return replies, nil
 }

@@ -29,18 +29,23 @@ func (s *Store) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.R
 }
 
 // The server compares two real deadlines itself, as doubles cannot.
-var expireScript = newScript(writes, `
-local at, cond = resolve(ARGV[1]), ARGV[2]
+var expireScript = newQuickScript(frees, `
+local ttl = ARGV[1] == 'Always' and ARGV[2]:match('^%+(.*)')
+if ttl and call('TYPE', key).ok == 'string' then
+  call('PEXPIRE', key, ttl)
+  return 4 -- UPDATED
+end`, `
+local cond, when = ARGV[1], ARGV[2]
 if kind(key) == 'none' then return {NO_KEY} end
-if at == 'never' or at == 'keep' then
-  if not isMet(cond, call('PEXPIRETIME', key), at) then return {NOT_MET} end
-  expireKey(at)
+if when == 'never' or when == 'keep' then
+  if not isMet(cond, call('PEXPIRETIME', key), when) then return {NOT_MET} end
+  if when == 'never' then call('PERSIST', key) end
   return {UPDATED}
 end
-local command = {'PEXPIREAT', key, at}
+local result = isDue(when) and DELETED or UPDATED
+local command = {ttlOf(when) and 'PEXPIRE' or 'PEXPIREAT', key, ttlOf(when) or when}
 for word in cond:gmatch('%u%u') do command[#command + 1] = word end
-if call(unpack(command)) == 0 then return {NOT_MET} end
-return {isDue(at) and DELETED or UPDATED}`)
+return {call(unpack(command)) == 1 and result or NOT_MET}`)
 
 // TTL is [store.Store.TTL]: PEXPIRETIME.
 func (s *Store) TTL(key string) (expiry.TTL, error) {
@@ -49,7 +54,7 @@ func (s *Store) TTL(key string) (expiry.TTL, error) {
 }
 
 var ttlScript = newScript(reads, `
-return {now(), kind(key) == 'none' and ABSENT_KEY or math.min(call('PEXPIRETIME', key), INEXACT), ''}`)
+return {now(), kind(key) == 'none' and ABSENT_KEY or keyDeadline(key)}`)
 
 // Persist is [store.Store.Persist]: PERSIST.
 func (s *Store) Persist(key string) (expiry.Result, error) {
@@ -57,7 +62,7 @@ func (s *Store) Persist(key string) (expiry.Result, error) {
 	return r.result(), err
 }
 
-var persistScript = newScript(writes, `
+var persistScript = newScript(frees, `
 if kind(key) == 'none' then return {NO_KEY} end
 return {call('PERSIST', key) == 1 and UPDATED or NO_DEADLINE}`)
 
@@ -70,22 +75,26 @@ func (s *Store) readKeys(p *script, keys ...string) ([]store.Item, error) {
 		return nil, err
 	}
 	items := r.items(len(keys))
-	if !slices.ContainsFunc(items, isRounded) {
+	if !slices.ContainsFunc(items, func(item store.Item) bool { return isRounded(item.TTL) }) {
 		return items, nil
 	}
 
-	tx, cmd := s.client.TxPipeline(), s.bySource(p, keys, nil)
-	_ = tx.Process(s.ctx, cmd) // only queues it
-	deadlines := make([]*redis.Cmd, len(keys))
-	for i, key := range keys {
-		deadlines[i] = tx.Do(s.ctx, "pexpiretime", key)
-	}
-	if _, err := tx.Exec(s.ctx); err != nil {
+	cmd, deadlines := s.bySource(p, keys, nil), make([]*redis.Cmd, len(keys))
+	err = s.insist(func() error {
+		tx := s.client.TxPipeline()
+		_ = tx.Process(s.ctx, cmd) // only queues it
+		for i, key := range keys {
+			deadlines[i] = tx.Do(s.ctx, "pexpiretime", key)
+		}
+		_, err := tx.Exec(s.ctx)
+		return err
+	})
+	if err != nil {
 		return nil, s.translate(err)
 	}
-	items = (&reply{cmd.Val()}).items(len(keys))
+	items = new(reply).flatten(cmd.Val()).items(len(keys))
 	for i, item := range items {
-		if isRounded(item) {
+		if isRounded(item.TTL) {
 			deadline, err := deadlines[i].Int64()
 			if err != nil {
 				return nil, s.translate(err)
@@ -96,8 +105,8 @@ func (s *Store) readKeys(p *script, keys ...string) ([]store.Item, error) {
 	return items, nil
 }
 
-func isRounded(item store.Item) bool {
-	deadline, _ := item.TTL.When().AbsoluteMilli()
+func isRounded(ttl expiry.TTL) bool {
+	deadline, _ := ttl.When().AbsoluteMilli()
 	return deadline == inexact
 }
 
@@ -120,27 +129,35 @@ func (s *Store) HMExpire(key string, when expiry.When, cond expiry.Cond, fields 
 	if err := cond.Err(); err != nil {
 		return nil, err
 	}
-	r, err := s.evalWhen(hexpireScript, key, when, lastForField, append([]string{cond.String()}, fields...)...)
+	r, err := s.evalWhen(hexpireScript, key, when, lastForField, append(slices.Clip(fields), cond.String())...)
 	if err != nil {
 		return nil, err
 	}
 	return each(len(fields), r.result), nil
 }
 
-var hexpireScript = newScript(writes, `
-local at, cond, reply = resolve(ARGV[1]), ARGV[2], {}
-local missing = open('hash') and NO_FIELD or NO_KEY
-for i = 3, #ARGV do
-  local deadline = fieldDeadline(ARGV[i])
-  if not deadline then
-    reply[i - 2] = missing
-  elseif not isMet(cond, deadline, at) then
-    reply[i - 2] = NOT_MET
+var hexpireScript = newQuickScript(frees, `
+local ttl = #ARGV == 3 and ARGV[2] == 'Always' and ARGV[3]:match('^%+(.*)')
+if ttl and call('HEXISTS', key, ARGV[1]) == 1 then
+  call('HPEXPIRE', key, ttl, 'FIELDS', '1', ARGV[1])
+  return 4 -- UPDATED
+end`, `
+local when, cond = table.remove(ARGV), table.remove(ARGV)
+local deadlines, due = perField('HPEXPIRETIME', key, ARGV), isDue(when)
+local missing, reply, chosen, seen = isThere(deadlines) and NO_FIELD or NO_KEY, {}, {}, {}
+for i, field in ipairs(ARGV) do
+  local deadline = deadlines[i]
+  if seen[field] then deadline = due and ABSENT_FIELD or resolve(when, deadline) end
+  if deadline == ABSENT_FIELD then
+    reply[i] = missing
+  elseif not isMet(cond, deadline, when) then
+    reply[i] = NOT_MET
   else
-    expireField(ARGV[i], at)
-    reply[i - 2] = isDue(at) and DELETED or UPDATED
+    reply[i] = due and DELETED or UPDATED
+    if not seen[field] then seen[field], chosen[#chosen + 1] = true, field end
   end
 end
+expireFields(key, chosen, when)
 return reply`)
 
 // HTTL is [store.Store.HTTL]: HPEXPIRETIME.
@@ -152,14 +169,25 @@ func (s *Store) HMTTL(key string, fields ...string) ([]expiry.TTL, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := r.integer()
-	return each(len(fields), func() expiry.TTL { return ttlAt(now, r.integer()) }), nil
+	return r.fieldTTLs(len(fields)), nil
 }
 
-var httlScript = newScript(reads, `
-local missing, reply = open('hash') and ABSENT_FIELD or ABSENT_KEY, {now()}
-for i, field in ipairs(ARGV) do reply[i + 1] = fieldDeadline(field) or missing end
-return reply`)
+var httlScript = newQuickScript(reads, `
+local deadline = #ARGV == 1 and call('HPEXPIRETIME', key, 'FIELDS', '1', ARGV[1])[1]
+if deadline and deadline ~= -2 then return {deadline - call('HPTTL', key, 'FIELDS', '1', ARGV[1])[1], 1, deadline} end`, `
+local deadlines = perField('HPEXPIRETIME', key, ARGV)
+return {now(), isThere(deadlines) and 1 or 0, deadlines}`)
+
+// fieldTTLs reads the time, whether the hash exists, and n deadlines.
+func (r *reply) fieldTTLs(n int) []expiry.TTL {
+	now, exists := r.integer(), r.flag()
+	return each(n, func() expiry.TTL {
+		if at := r.integer(); exists {
+			return ttlAt(now, at)
+		}
+		return expiry.TTLWithout(expiry.NoKey)
+	})
+}
 
 // HPersist is [store.Store.HPersist]: HPERSIST.
 func (s *Store) HPersist(key, field string) (expiry.Result, error) {
@@ -168,24 +196,11 @@ func (s *Store) HPersist(key, field string) (expiry.Result, error) {
 
 // HMPersist is [store.Store.HMPersist]: HPERSIST.
 func (s *Store) HMPersist(key string, fields ...string) ([]expiry.Result, error) {
-	r, err := s.eval(hpersistScript, []string{key}, fields...)
-	if err != nil {
-		return nil, err
+	results, err := s.HMExpire(key, expiry.Never(), expiry.XX, fields...)
+	for i, result := range results {
+		if result == expiry.NotMet {
+			results[i] = expiry.NoDeadline
+		}
 	}
-	return each(len(fields), r.result), nil
+	return results, err
 }
-
-var hpersistScript = newScript(writes, `
-local missing, reply = open('hash') and NO_FIELD or NO_KEY, {}
-for i, field in ipairs(ARGV) do
-  local deadline = fieldDeadline(field)
-  if not deadline then
-    reply[i] = missing
-  elseif deadline == FOREVER then
-    reply[i] = NO_DEADLINE
-  else
-    expireField(field, 'never')
-    reply[i] = UPDATED
-  end
-end
-return reply`)

@@ -45,7 +45,7 @@ var refusals = []struct {
 
 // tooOld matches what a server says of a script that calls a command that it
 // lacks and, before Redis 7, of a script that starts with "#!lua".
-var tooOld = regexp.MustCompile(`Unknown (Redis )?command called from|^Error compiling script`)
+var tooOld = regexp.MustCompile(`Unknown (Redis )?command called from|Invalid command passed to|^Error compiling script`)
 
 // translate turns an error of go-redis into that of the embedded store.
 func (s *Store) translate(err error) error {

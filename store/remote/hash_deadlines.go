@@ -1,62 +1,57 @@
 package remote
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/wilt/wilt/store"
 )
 
-// HGetAllWithTTL is [store.Store.HGetAllWithTTL]: HGETALL and HPEXPIRETIME.
+// HGetAllWithTTL is [store.Store.HGetAllWithTTL]: HKEYS, HMGET and HPEXPIRETIME.
 func (s *Store) HGetAllWithTTL(key string) (map[string]store.Item, error) {
-	fields, err := s.allFields(key)
+	r, err := s.eval(allFieldsScript, []string{key})
 	if err != nil {
 		return nil, err
 	}
+	return itemsOf(r.livingFields(r.integer())), nil
+}
+
+var allFieldsScript = newScript(reads, `return {now(), describe(key, call('HKEYS', key))}`)
+
+func itemsOf(fields []store.Field) map[string]store.Item {
 	items := make(map[string]store.Item, len(fields))
 	for _, f := range fields {
 		items[f.Name] = store.Item{Value: f.Value, TTL: f.TTL}
 	}
-	return items, nil
+	return items
 }
 
-// HSoonest is [store.Store.HSoonest]. It reads the whole hash.
+// edge is an end of a hash's fields in order of deadline.
+type edge string
+
+const (
+	soonest edge = "soonest"
+	latest  edge = "latest"
+)
+
+// HSoonest is [store.Store.HSoonest]. Only n fields travel, but the server has
+// no index to ask, and looks at the deadline of every field.
 func (s *Store) HSoonest(key string, n int) ([]store.Field, error) {
-	return s.byDeadline(key, n, sooner)
+	return s.fromEdge(key, soonest, n)
 }
 
-// HLatest is [store.Store.HLatest]. It reads the whole hash.
-func (s *Store) HLatest(key string, n int) ([]store.Field, error) {
-	return s.byDeadline(key, n, func(a, b store.Field) int { return sooner(b, a) })
-}
+// HLatest is [store.Store.HLatest], at the cost of [Store.HSoonest].
+func (s *Store) HLatest(key string, n int) ([]store.Field, error) { return s.fromEdge(key, latest, n) }
 
-func sooner(a, b store.Field) int {
-	// No deadline leaves 0 remaining, which wraps round to the latest.
-	return cmp.Or(cmp.Compare(uint64(a.TTL.RemainingMilli()-1), uint64(b.TTL.RemainingMilli()-1)), cmp.Compare(a.Name, b.Name))
-}
-
-func (s *Store) byDeadline(key string, n int, order func(a, b store.Field) int) ([]store.Field, error) {
+func (s *Store) fromEdge(key string, e edge, n int) ([]store.Field, error) {
 	if n < 0 {
 		return nil, fmt.Errorf("%w: a negative number of fields", store.ErrInvalidArgument)
 	}
-	fields, err := s.allFields(key)
-	slices.SortFunc(fields, order)
-	return fields[:min(n, len(fields))], err
-}
-
-func (s *Store) allFields(key string) (fields []store.Field, err error) {
-	r, err := s.eval(allFieldsScript, []string{key})
-	for now := r.integer(); r.more(); {
-		fields = append(fields, store.Field{Name: r.text(), Value: r.text(), TTL: ttlAt(now, r.integer())})
+	r, err := s.eval(edgeScript, []string{key}, string(e), decimal(int64(min(n, math.MaxInt32))))
+	if err != nil {
+		return nil, err
 	}
-	return fields, err
+	return r.fields(r.integer()), nil
 }
 
-var allFieldsScript = newScript(reads, `
-local reply = {now()}
-for _, field in ipairs(call('HKEYS', key)) do
-  local deadline, n = fieldDeadline(field), #reply
-  if deadline then reply[n + 1], reply[n + 2], reply[n + 3] = field, call('HGET', key, field), deadline end
-end
-return reply`)
+var edgeScript = newScript(reads, `return {now(), describe(key, edgeFields(key, ARGV[1], tonumber(ARGV[2])))}`)

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -21,9 +22,30 @@ func (s *Store) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 
 // HGetEx is [store.Store.HGetEx]: HGETEX.
 func (s *Store) HGetEx(key, field string, when expiry.When) (string, error) {
-	value, _, err := found(only(s.HMGetEx(key, when, field)))
-	return value, err
+	if ttl, _ := when.RelativeMilli(); 0 < ttl && ttl < distant {
+		cmd := redis.NewSliceCmd(s.ctx, "hgetex", key, "px", ttl, "fields", 1, field)
+		switch err := s.send(frees, cmd); {
+		case errors.Is(err, store.ErrFull), redis.HasErrorPrefix(err, "unknown command"), redis.HasErrorPrefix(err, "NOPERM"):
+			// The script does without HGETEX.
+		case err != nil:
+			return "", err
+		case cmd.Val()[0] == nil:
+			return "", store.ErrNotFound
+		default:
+			return new(reply).flatten(cmd.Val()).text(), nil
+		}
+	}
+	r, err := s.evalWhen(hgetExScript, key, when, lastForField, field)
+	if err == nil && !r.more() {
+		err = store.ErrNotFound
+	}
+	return r.text(), err
 }
+
+var hgetExScript = newScript(frees, `
+if fieldDeadline(ARGV[1]) == ABSENT_FIELD then return {} end
+expireFields(key, {ARGV[1]}, ARGV[2])
+return {call('HGET', key, ARGV[1])}`)
 
 // HGetDel is [store.Store.HGetDel]: HGETDEL.
 func (s *Store) HGetDel(key, field string) (string, error) {
@@ -32,42 +54,54 @@ func (s *Store) HGetDel(key, field string) (string, error) {
 
 // HMGet is [store.Store.HMGet]: HMGET and HPEXPIRETIME.
 func (s *Store) HMGet(key string, fields ...string) ([]store.Item, error) {
-	return s.readFields(hmgetScript, key, expiry.Keep(), fields)
+	r, err := s.eval(hmgetScript, []string{key}, fields...)
+	if err != nil {
+		return nil, err
+	}
+	return r.fieldItems(len(fields)), nil
+}
+
+var hmgetScript = newScript(reads, `
+local deadlines = perField('HPEXPIRETIME', key, ARGV)
+return {now(), isThere(deadlines) and 1 or 0, deadlines, perField('HMGET', key, ARGV)}`)
+
+// fieldItems reads n TTLs, and then their values.
+func (r *reply) fieldItems(n int) []store.Item {
+	items := make([]store.Item, n)
+	for i, ttl := range r.fieldTTLs(n) {
+		if items[i] = (store.Item{Value: r.text(), TTL: ttl}); !ttl.Exists() {
+			items[i].Value = ""
+		}
+	}
+	return items
 }
 
 // HMGetEx is [store.Store.HMGetEx]: HGETEX.
 func (s *Store) HMGetEx(key string, when expiry.When, fields ...string) ([]store.Item, error) {
-	return s.readFields(hmgetExScript, key, when, fields)
+	r, err := s.evalWhen(hmgetExScript, key, when, lastForField, fields...)
+	if err != nil {
+		return nil, err
+	}
+	return r.fieldItems(len(fields)), nil
 }
+
+var hmgetExScript = newScript(frees, `
+local when = table.remove(ARGV)
+local deadlines, chosen, seen = perField('HPEXPIRETIME', key, ARGV), {}, {}
+for i, field in ipairs(ARGV) do
+  if seen[field] then
+    deadlines[i] = isDue(when) and ABSENT_FIELD or resolve(when, deadlines[i])
+  elseif deadlines[i] ~= ABSENT_FIELD then
+    seen[field], chosen[#chosen + 1] = true, field
+  end
+end
+expireFields(key, chosen, when)
+return {now(), isThere(deadlines) and 1 or 0, deadlines, perField('HMGET', key, ARGV)}`)
 
 // HMGetDel is [store.Store.HMGetDel]: HGETDEL.
 func (s *Store) HMGetDel(key string, fields ...string) ([]store.Item, error) {
 	return s.HMGetEx(key, expiry.After(0), fields...)
 }
-
-func (s *Store) readFields(p *script, key string, when expiry.When, fields []string) ([]store.Item, error) {
-	r, err := s.evalWhen(p, key, when, lastForField, fields...)
-	if err != nil {
-		return nil, err
-	}
-	return r.items(len(fields)), nil
-}
-
-const readFieldsLua = `
-local at, reply = resolve(ARGV[1]), {now()}
-local missing = open('hash') and ABSENT_FIELD or ABSENT_KEY
-for i = 2, #ARGV do
-  local deadline = fieldDeadline(ARGV[i])
-  reply[2 * i - 2] = deadline or missing
-  reply[2 * i - 1] = deadline and call('HGET', key, ARGV[i]) or ''
-  if deadline then expireField(ARGV[i], at) end
-end
-return reply`
-
-var (
-	hmgetScript   = newScript(reads, readFieldsLua)
-	hmgetExScript = newScript(writes, readFieldsLua)
-)
 
 // HExists is [store.Store.HExists]: HEXISTS.
 func (s *Store) HExists(key, field string) (bool, error) {
@@ -78,17 +112,14 @@ func (s *Store) HExists(key, field string) (bool, error) {
 // HStrLen is [store.Store.HStrLen]: HSTRLEN.
 func (s *Store) HStrLen(key, field string) (int, error) { return s.count(reads, "hstrlen", key, field) }
 
-// HLen is [store.Store.HLen]: HLEN. For a hash of over 512 fields, Valkey
-// counts those that have expired until it has swept them.
+// HLen is [store.Store.HLen]: HLEN. For a hash of over 4,096 fields, or 512 on
+// Valkey, it counts those that have expired until the server has swept them.
 func (s *Store) HLen(key string) (int, error) {
 	r, err := s.eval(hlenScript, []string{key})
 	return int(r.integer()), err
 }
 
-var hlenScript = newScript(reads, `
-if not open('hash') then return {0} end
-local count = call('HLEN', key)
-return {count > 512 and count or #call('HKEYS', key)}`)
+var hlenScript = newScript(reads, `return countFields(key)`)
 
 // HGetAll is [store.Store.HGetAll]: HGETALL.
 func (s *Store) HGetAll(key string) (map[string]string, error) {
@@ -105,10 +136,11 @@ func (s *Store) HKeys(key string) ([]string, error) { return s.list("hkeys", key
 // HVals is [store.Store.HVals]: HVALS, in the server's order.
 func (s *Store) HVals(key string) ([]string, error) { return s.list("hvals", key) }
 
-// HScan is [store.Store.HScan]: HSCAN. A field may come more than once.
+// HScan is [store.Store.HScan]: HSCAN. A field may come more than once: the scan
+// begins again if the hash moves to another server meanwhile.
 func (s *Store) HScan(key, pattern string) iter.Seq2[store.Pair, error] {
 	return func(yield func(store.Pair, error) bool) {
-		for page, err := range s.pages(pattern, "hscan", key) {
+		for page, err := range s.pages(pattern, key) {
 			if err != nil {
 				yield(store.Pair{}, err)
 				return
@@ -136,17 +168,19 @@ func (s *Store) HRandFields(key string, count int) ([]store.Pair, error) {
 	return each(len(r.words)/2, r.pair), nil
 }
 
-// Valkey comes back short if it draws too many expired fields, and the draw is
-// then made here, from the living ones.
+// Valkey comes back short if it draws too many expired fields, and a replica of
+// Redis returns them. The draw is then made here, from the living ones.
 var hrandScript = newScript(reads, `
-if not open('hash') then return {} end
-local count = tonumber(ARGV[1])
-local wanted = count < 0 and -count or math.min(count, call('HLEN', key))
+local count, drawn = tonumber(ARGV[1]), {}
 local reply = call('HRANDFIELD', key, ARGV[1], 'WITHVALUES')
-if #reply == 2 * wanted then return reply end
+local wanted = count < 0 and -count or math.min(count, call('HLEN', key))
+for i = 1, #reply / 2 do drawn[i] = reply[2 * i - 1] end
+local good = #drawn == wanted
+for _, deadline in ipairs(perField('HPEXPIRETIME', key, drawn)) do good = good and deadline ~= ABSENT_FIELD end
+if good then return reply end
 local names = call('HKEYS', key)
 reply = {}
-for i = 1, count < 0 and wanted or math.min(wanted, #names) do
+for i = 1, (count < 0 and #names > 0) and wanted or math.min(wanted, #names) do
   local pick = math.random(#names)
   reply[2 * i - 1], reply[2 * i] = names[pick], call('HGET', key, names[pick])
   if count > 0 then

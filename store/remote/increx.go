@@ -12,13 +12,13 @@ import (
 	"github.com/wilt/wilt/store/internal/number"
 )
 
-// storeCounterLua defines how IncrEx ends: ARGV[1] is the When, and ARGV[2] is
-// KeepDeadline.
-const storeCounterLua = `
-local function storeCounter(value)
-  local keep = ARGV[2] == 'true' and call('PEXPIRETIME', key) > 0
-  setString(key, value, keep and 'keep' or resolve(ARGV[1]))
-end`
+// counterLua is how IncrEx begins. It takes KeepDeadline and the When from the
+// end of the arguments.
+const counterLua = `
+local when, keepDeadline = table.remove(ARGV), table.remove(ARGV) == 'true'
+local existed = getString()
+local old = existed or '0'
+if existed and keepDeadline and call('PEXPIRETIME', key) > 0 then when = 'keep' end`
 
 // IncrEx is [store.Store.IncrEx]: INCREX BYINT, also on a server without it.
 func (s *Store) IncrEx(key string, delta int64, when expiry.When, opts store.IncrOptions[int64]) (value, added int64, err error) {
@@ -28,39 +28,49 @@ func (s *Store) IncrEx(key string, delta int64, when expiry.When, opts store.Inc
 	}
 	low, high := bounds.Low, bounds.High
 	r, err := s.evalWhen(incrExScript, key, when, lastForKey,
-		strconv.FormatBool(opts.KeepDeadline), strconv.FormatBool(opts.Saturate), decimal(delta),
+		strconv.FormatBool(opts.Saturate), decimal(delta),
 		decimal(low), difference(low, delta), difference(low, math.MaxInt64),
-		decimal(high), difference(high, delta), difference(high, math.MinInt64))
-	old, value := r.integer(), r.integer()
-	return value, value - old, err
+		decimal(high), difference(high, delta), difference(high, math.MinInt64), strconv.FormatBool(opts.KeepDeadline))
+	if err != nil {
+		return 0, 0, err
+	}
+	old := r.integer()
+	if !r.more() {
+		return old + delta, delta, nil
+	}
+	value = r.integer()
+	return value, value - old, nil
 }
 
 // Lua cannot add two int64s, but it can compare their digits. So each bound
 // comes with the last old value whose sum stays inside it, and the last from
-// which the step to the bound fits an int64.
-var incrExScript = newScript(writes, storeCounterLua+`
+// which the step to the bound fits an int64. The answer is the old value and,
+// unless delta was added, the new one.
+var incrExScript = newScript(writes, counterLua+`
 local function less(a, b)
   local aNegative, bNegative = a:sub(1, 1) == '-', b:sub(1, 1) == '-'
   if aNegative ~= bNegative then return aNegative end
   if aNegative then a, b = b, a end
   return #a < #b or #a == #b and a < b
 end
-local saturate, delta, low, lowest, lowReach, high, highest, highReach = unpack(ARGV, 3)
-local old = open('string') and call('GET', key) or '0'
+local saturate, delta, low, lowest, lowReach, high, highest, highReach = unpack(ARGV)
 if old ~= '0' and not old:find('^%-?[1-9]%d*$')
   or less(old, '-9223372036854775808') or less('9223372036854775807', old) then
   return redis.error_reply('ERR value is not an integer')
 end
 local new = less(old, lowest) and low or less(highest, old) and high
-if not new then
-  call('INCRBY', key, delta)
-  new = call('GET', key)
+if not new and existed then
+  write('INCRBY', key, delta)
+  expireKey(key, when)
+  return {old}
+elseif not new then
+  new = delta
 elseif saturate ~= 'true' then
   return {old, old}
 elseif new == low and less(old, lowReach) or new == high and less(highReach, old) then
   return redis.error_reply('ERR increment or decrement would overflow')
 end
-storeCounter(new)
+setString(key, new, when, existed)
 return {old, new}`)
 
 func difference(a, b int64) string { return new(big.Int).Sub(big.NewInt(a), big.NewInt(b)).String() }
@@ -97,7 +107,7 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 			return 0, 0, err
 		}
 		if outcome == number.Applied {
-			r, err := s.eval(swapCounterScript, []string{key}, encoded, strconv.FormatBool(opts.KeepDeadline), stored, sum)
+			r, err := s.eval(swapCounterScript, []string{key}, stored, sum, strconv.FormatBool(opts.KeepDeadline), encoded)
 			if err != nil {
 				return 0, 0, err
 			}
@@ -111,10 +121,9 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 }
 
 // It answers with the value if that is not the expected one.
-var swapCounterScript = newScript(writes, storeCounterLua+`
-local old = open('string') and call('GET', key) or '0'
-if old ~= ARGV[3] then return {old} end
-storeCounter(ARGV[4])
+var swapCounterScript = newScript(writes, counterLua+`
+if old ~= ARGV[1] then return {old} end
+setString(key, ARGV[2], when, existed)
 return {}`)
 
 func addFloat(stored string, step number.Float, limits number.Bounds[number.Float]) (sum, applied string, _ number.Outcome, _ error) {

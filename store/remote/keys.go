@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wilt/wilt/store"
 )
@@ -9,7 +10,9 @@ import (
 // Exists is [store.Store.Exists]: EXISTS.
 func (s *Store) Exists(keys ...string) (int, error) { return s.countKeys(existsScript, keys) }
 
-var existsScript = newScript(reads, `
+var existsScript = newQuickScript(reads, `
+local found = #KEYS == 1 and call('TYPE', key).ok
+if found and found ~= 'hash' then return found == 'none' and 0 or 1 end`, `
 local count = 0
 for _, name in ipairs(KEYS) do
   if kind(name) ~= 'none' then count = count + 1 end
@@ -17,12 +20,18 @@ end
 return {count}`)
 
 // Del is [store.Store.Del]: UNLINK.
-func (s *Store) Del(keys ...string) (int, error) { return s.countKeys(delScript, keys) }
+func (s *Store) Del(keys ...string) (int, error) {
+	return s.countKeys(delScript, distinct(keys))
+}
 
-var delScript = newScript(writes, `
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+var delScript = newQuickScript(frees, `
+if #KEYS == 1 and call('TYPE', key).ok ~= 'hash' then return call('UNLINK', key) end`, `
 local count = 0
 for _, name in ipairs(KEYS) do
-  if kind(name) ~= 'none' then count = count + call('UNLINK', name) end
+  if kind(name) ~= 'none' then count = count + 1 end
+  write('UNLINK', name)
 end
 return {count}`)
 
@@ -41,6 +50,10 @@ func (s *Store) Type(key string) (store.Type, error) {
 	if err != nil {
 		return store.TypeNone, err
 	}
+	return r.kind()
+}
+
+func (r *reply) kind() (store.Type, error) {
 	name := r.text()
 	for _, kind := range []store.Type{store.TypeNone, store.TypeString, store.TypeHash} {
 		if name == kind.String() {
@@ -72,7 +85,7 @@ func (s *Store) carry(p *script, from, to, cond string) (bool, error) {
 	return r.flag(), err
 }
 
-var renameScript = newScript(writes, `
+var renameScript = newScript(frees, `
 if kind(key) == 'none' then return {} end
 if ARGV[1] == 'NX' and kind(KEYS[2]) ~= 'none' then return {0} end
 call('RENAME', key, KEYS[2])

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
-	"slices"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/wilt/wilt/store"
 )
@@ -29,7 +26,7 @@ func (s *Store) Keys(pattern string) ([]string, error) {
 }
 
 // Scan is [store.Store.Scan]: SCAN on every master. A key may come more than
-// once, and may be missed if the cluster moves its slot or fails over meanwhile.
+// once, and may be missed if the cluster moves its slot meanwhile.
 func (s *Store) Scan(pattern string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		masters, err := s.masters()
@@ -38,7 +35,7 @@ func (s *Store) Scan(pattern string) iter.Seq2[string, error] {
 			return
 		}
 		for _, master := range masters {
-			for page, err := range master.pages(pattern, "scan") {
+			for page, err := range master.pages(pattern) {
 				if err != nil {
 					yield("", err)
 					return
@@ -53,23 +50,44 @@ func (s *Store) Scan(pattern string) iter.Seq2[string, error] {
 	}
 }
 
-// pages follows the cursor of SCAN or HSCAN to its end or to an error.
-func (s *Store) pages(pattern string, command ...any) iter.Seq2[[]string, error] {
+// maxRestarts is how often a scan may begin again.
+const maxRestarts = 16
+
+var errRestless = errors.New("remote store: the pages of a scan keep coming from different servers")
+
+// pages follows the cursor of SCAN, or of HSCAN if given a key, to its end or to
+// an error. A cursor means nothing to another server, so when a failover, a
+// restart or a reshard brings one, the scan begins again.
+func (s *Store) pages(pattern string, key ...string) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
-		for cursor := uint64(0); ; {
-			args := slices.Concat(command, []any{cursor, "match", pattern, "count", pageSize})
-			cmd := redis.NewScanCmd(s.ctx, nil, args...)
-			if err := s.send(reads, cmd); err != nil {
+		cursor, server, restarts := "0", "", 0
+		for restarts <= maxRestarts {
+			r, err := s.eval(pageScript, key, cursor, pattern, decimal(pageSize))
+			if err != nil {
 				yield(nil, err)
 				return
 			}
-			var page []string
-			if page, cursor = cmd.Val(); !yield(page, nil) || cursor == 0 {
+			answering := r.text()
+			if cursor != "0" && answering != server {
+				cursor = "0"
+				restarts++
+				continue
+			}
+			if server, cursor = answering, r.text(); !yield(r.words, nil) || cursor == "0" {
 				return
 			}
 		}
+		yield(nil, errRestless)
 	}
 }
+
+// Being a script, it goes to the master. A user who may not call INFO cannot
+// tell one master from the next.
+var pageScript = newScript(reads, `
+local page = key and call('HSCAN', key, ARGV[1], 'MATCH', ARGV[2], 'COUNT', ARGV[3])
+  or call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', ARGV[3])
+local info = (ARGV[1] ~= '0' or page[1] ~= '0') and redis.pcall('INFO', 'server')
+return {type(info) == 'string' and info:match('run_id:(%x+)') or '', page}`)
 
 // RandomKey is [store.Store.RandomKey]: RANDOMKEY on a random master that has
 // keys.

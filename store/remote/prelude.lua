@@ -1,16 +1,27 @@
--- What every script starts with. Three facts shape them all:
+-- The helpers of the scripts. A script gets those paragraphs that it uses, since
+-- the server builds each of them anew on every run. Four facts shape them all:
 --   * A script is not rolled back, so whatever can refuse it comes before its
---     first write.
+--     first write: see write and flush.
+--   * While a slot migrates, the server refuses to touch a key that is not
+--     there. So only the last write to a key may remove it.
 --   * Numbers are doubles, so counters and key deadlines travel as text.
---   * unpack takes only a few thousand values, so fields go one at a time.
-local call, key = redis.call, KEYS[1]
+--   * unpack takes only a few thousand values, so fields go in batches.
+-- Every script has call, which is redis.call, and key, the first of KEYS.
+-- A when is an expiry.When, as encodeWhen spells it.
 
 -- The values of expiry.Result.
 local NO_KEY, NO_FIELD, NO_DEADLINE, NOT_MET, UPDATED, DELETED = 0, 1, 2, 3, 4, 5
--- What stands in for a deadline in a reply.
+
+-- What stands in for a deadline in a reply. The last two are the server's own.
 local ABSENT_KEY, ABSENT_FIELD, FOREVER = -3, -2, -1
+
 -- From here on a double skips milliseconds.
 local INEXACT = 2 ^ 53
+
+local BATCH = 1000
+
+-- The most expired fields that a call looks through for living ones.
+local BACKLOG = 4096
 
 -- The server's clock stands still during a script.
 local clock
@@ -22,94 +33,253 @@ local function now()
   return clock
 end
 
--- Turns an encoded When into 'never', 'keep' or the digits of a deadline.
-local function resolve(when)
-  if when:sub(1, 1) ~= '+' then return when end
-  return string.format('%.0f', now() + when:sub(2))
+-- Queues a command for flush, which follows a script that has returned.
+local queued = {}
+local function write(...) queued[#queued + 1] = {...} end
+
+-- A command that an ACL forbids is called first, to fail in the server's words.
+-- A server that cannot be asked has no ACLs.
+local function flush()
+  for i = 2, redis.acl_check_cmd and #queued or 0 do
+    local command, previous = queued[i], queued[i - 1]
+    local alike = command[1] == previous[1] and command[2] == previous[2]
+    if not alike and not redis.acl_check_cmd(unpack(command)) then call(unpack(command)) end
+  end
+  for i = 1, #queued do call(unpack(queued[i])) end
 end
 
-local function isDue(at)
-  return at ~= 'never' and at ~= 'keep' and tonumber(at) <= now()
+-- Returns the milliseconds of a relative when, or nil for any other.
+local function ttlOf(when) return when:byte() == 43 and when:sub(2) or nil end
+
+local function isDue(when)
+  return when == '1' or when ~= 'never' and when ~= 'keep' and not ttlOf(when) and tonumber(when) <= now()
+end
+
+-- Returns what when makes of a deadline.
+local function resolve(when, deadline)
+  if when == 'never' then return FOREVER end
+  if when == 'keep' then return deadline end
+  return ttlOf(when) and now() + ttlOf(when) or tonumber(when)
 end
 
 -- Judges an expiry.Cond, as in 'XX|GT', for an entry with this deadline.
-local function isMet(cond, deadline, at)
-  local old = deadline == FOREVER and math.huge or deadline
-  local new = at == 'never' and math.huge or at == 'keep' and old or tonumber(at)
+local function isMet(cond, deadline, when)
+  if cond == 'Always' then return true end
+  local old, new = deadline, resolve(when, deadline)
+  if old == FOREVER then old = math.huge end
+  if new == FOREVER then new = math.huge end
   return not (cond:find('NX') and deadline ~= FOREVER or cond:find('XX') and deadline == FOREVER
     or cond:find('GT') and new <= old or cond:find('LT') and new >= old)
 end
 
--- Returns the type of a key. A hash with only expired fields has ended, though
--- the server has yet to notice, and is removed. HRANDFIELD makes Redis sweep
--- the hash; Valkey only samples it, so finding nothing takes a scan to confirm.
+-- Reports whether a hash has a living field, and refuses another type. A hash
+-- with none has ended, though the server has yet to notice. One that is too
+-- large to search is taken at the server's word. HRANDFIELD would not do: on
+-- Redis it sweeps the whole backlog, and on a replica it picks expired fields.
+local function hasFields(name)
+  local page = call('HSCAN', name, '0', 'COUNT', '1', 'NOVALUES')
+  if not page[2][1] and page[1] ~= '0' and call('HLEN', name) > BACKLOG then return true end
+  while not page[2][1] and page[1] ~= '0' do
+    page = call('HSCAN', name, page[1], 'COUNT', '100', 'NOVALUES')
+  end
+  return page[2][1] ~= nil
+end
+
+-- Returns the type of a key, which is 'none' for a hash that has ended.
 local function kind(name)
   local found = call('TYPE', name).ok
-  if found ~= 'hash' or call('HRANDFIELD', name) then return found end
-  local cursor = '0'
+  return found == 'hash' and not hasFields(name) and 'none' or found
+end
+
+local function keyDeadline(name) return math.min(call('PEXPIRETIME', name), INEXACT) end
+
+local function expireKey(name, when)
+  if when == 'never' then
+    write('PERSIST', name)
+  elseif when ~= 'keep' then
+    write(ttlOf(when) and 'PEXPIRE' or 'PEXPIREAT', name, ttlOf(when) or when)
+  end
+end
+
+-- Returns the key's string or false, and refuses another type.
+local function getString()
+  local value = redis.pcall('GET', key)
+  if type(value) ~= 'table' then return value end
+  return kind(key) ~= 'none' and call('GET', key)
+end
+
+-- A key that has not existed may be a hash that has ended, whose deadline is
+-- not to be kept.
+local function setString(name, value, when, existed)
+  if when == 'keep' and existed then
+    write('SET', name, value, 'KEEPTTL')
+  elseif when == 'keep' or when == 'never' then
+    write('SET', name, value)
+  else
+    write('SET', name, value, ttlOf(when) and 'PX' or 'PXAT', ttlOf(when) or when)
+  end
+end
+
+-- Asks HMGET or HPEXPIRETIME of any number of fields. Only a field that the
+-- second finds may be written to as if it were there: Redis would count or
+-- revive an expired one. A server that is too old stops here too.
+local function perField(command, name, fields)
+  local all
+  for first = 1, #fields, BATCH do
+    local last = math.min(first + BATCH - 1, #fields)
+    local part = command == 'HMGET' and call(command, name, unpack(fields, first, last))
+      or call(command, name, 'FIELDS', last - first + 1, unpack(fields, first, last))
+    if all then
+      for i = 1, #part do all[first + i - 1] = part[i] end
+    end
+    all = all or part
+  end
+  return all or {}
+end
+
+local function fieldDeadline(field) return call('HPEXPIRETIME', key, 'FIELDS', '1', field)[1] end
+
+-- Reports whether the key's hash exists, given the deadlines of some fields.
+local function isThere(deadlines)
+  for i = 1, #deadlines do
+    if deadlines[i] ~= ABSENT_FIELD then return true end
+  end
+  return hasFields(key)
+end
+
+-- Counts the living fields. That takes a list of them or, on a Redis master, the
+-- sweep that HRANDFIELD makes; past each one's bound, the server's count stands.
+local function countFields(name)
+  local count = call('HLEN', name)
+  if count <= 512 then return #call('HKEYS', name) end
+  if count > BACKLOG then return count end
+  call('HRANDFIELD', name)
+  return hasFields(name) and call('HLEN', name) or 0
+end
+
+-- Comes before a field is added, lest a new hash take over the deadline of one
+-- that has ended. No call can tell that it wrote.
+local function renewHash()
+  if call('PEXPIRETIME', key) > 0 and not hasFields(key) then call('PERSIST', key) end
+end
+
+-- Sets fields, given as names and values in turn, to have no deadline.
+local function setFields(name, words)
+  for first = 1, #words, 2 * BATCH do
+    write('HSET', name, unpack(words, first, math.min(first + 2 * BATCH - 1, #words)))
+  end
+end
+
+-- The fields must be living and distinct, so that only the last can end the hash.
+local function expireFields(name, fields, when)
+  for first = 1, when == 'keep' and 0 or #fields, BATCH do
+    local last = math.min(first + BATCH - 1, #fields)
+    if when == '1' then
+      write('HDEL', name, unpack(fields, first, last))
+    elseif when == 'never' then
+      write('HPERSIST', name, 'FIELDS', last - first + 1, unpack(fields, first, last))
+    else
+      write(ttlOf(when) and 'HPEXPIRE' or 'HPEXPIREAT', name, ttlOf(when) or when,
+        'FIELDS', last - first + 1, unpack(fields, first, last))
+    end
+  end
+end
+
+-- Sets a field that has this deadline, or is absent.
+local function setField(field, value, when, deadline)
+  if when == 'keep' then when = deadline > 0 and string.format('%.0f', deadline) or 'never' end
+  write('HSET', key, field, value)
+  if when ~= 'never' then expireFields(key, {field}, when) end
+end
+
+-- Returns the next of ARGV, to a script that takes them in order.
+local taken = 0
+local function take()
+  taken = taken + 1
+  return ARGV[taken]
+end
+
+-- Takes a count and then so many words.
+local function takeList()
+  local list = {}
+  for i = 1, tonumber(take()) do list[i] = take() end
+  return list
+end
+
+-- Takes a chunk, as encodeChunk spells it, and writes it to a key. The fields in
+-- gone, which must be living, are deleted with it.
+local function writeChunk(name, gone)
+  local when, value, partial, words, whens = take(), take(), take() == 'true', takeList(), takeList()
+  if isDue(when) then return write('UNLINK', name) end
+  if #words == 0 and not partial then return setString(name, value, when, true) end
+  if not partial then write('UNLINK', name) end
+  setFields(name, words)
+  expireKey(name, when)
+  for i, fieldWhen in ipairs(whens) do
+    if fieldWhen ~= 'never' then expireFields(name, {words[2 * i - 1]}, fieldWhen) end
+  end
+  expireFields(name, gone, '1')
+end
+
+-- Returns the names of a hash's living fields, or nil if there are over limit,
+-- or too many expired ones to tell.
+local function fewFields(name, limit)
+  local stored = call('HLEN', name)
+  if stored <= limit then return call('HKEYS', name) end
+  if stored > limit + BACKLOG then return nil end
+  local fields, seen, cursor = {}, {}, '0'
   repeat
-    local page = call('HSCAN', name, cursor, 'COUNT', 100)
-    if #page[2] > 0 then return found end
+    local page = call('HSCAN', name, cursor, 'COUNT', limit + 1, 'NOVALUES')
+    for _, field in ipairs(page[2]) do
+      if not seen[field] then seen[field], fields[#fields + 1] = true, field end
+    end
+    if #fields > limit then return nil end
     cursor = page[1]
   until cursor == '0'
-  call('DEL', name)
-  return 'none'
+  return fields
 end
 
--- Reports whether the key exists, and refuses one of another type.
-local function open(wanted)
-  local found = kind(key)
-  if found == 'none' then return false end
-  if found ~= wanted then call(wanted == 'hash' and 'HLEN' or 'STRLEN', key) end
-  return true
+-- Reports whether these fields take no more than room bytes.
+local function fits(name, fields, room)
+  for _, field in ipairs(fields) do room = room - #field - call('HSTRLEN', name, field) end
+  return room >= 0
 end
 
-local function setString(name, value, at)
-  if at == 'never' then
-    call('SET', name, value)
-  elseif at == 'keep' then
-    call('SET', name, value, 'KEEPTTL')
-  else
-    call('SET', name, value, 'PXAT', at)
+-- Returns fields as reply.fields reads them.
+local function describe(name, fields)
+  return {#fields, fields, perField('HMGET', name, fields), perField('HPEXPIRETIME', name, fields)}
+end
+
+-- Lua's own < follows the server's locale.
+local function bytesBefore(a, b)
+  for i = 1, math.min(#a, #b) do
+    local x, y = a:byte(i), b:byte(i)
+    if x ~= y then return x < y end
   end
+  return #a < #b
 end
 
-local function expireKey(at)
-  if at == 'never' then
-    call('PERSIST', key)
-  elseif at ~= 'keep' then
-    call('PEXPIREAT', key, at)
+-- Returns the names of the first n fields from an edge, 'soonest' or 'latest'.
+-- Whenever the candidates have doubled, the worse half goes.
+local function edgeFields(name, edge, n)
+  local fields, best, worst = call('HKEYS', name), {}, nil
+  local deadlines = perField('HPEXPIRETIME', name, fields)
+  local function before(i, j)
+    if edge == 'latest' then i, j = j, i end
+    if deadlines[i] == deadlines[j] then return bytesBefore(fields[i], fields[j]) end
+    return deadlines[i] < deadlines[j]
   end
-end
-
--- Returns a field's deadline or FOREVER, or nil if the field is missing or has
--- expired. Each hash script asks this before it writes, since Redis would count
--- or revive an unswept field, and since a server that is too old stops here.
-local function fieldDeadline(field)
-  local deadline = call('HPEXPIRETIME', key, 'FIELDS', 1, field)[1]
-  if deadline == FOREVER or deadline > 0 and deadline > now() then
-    return math.min(deadline, INEXACT)
+  local function trim()
+    table.sort(best, before)
+    for i = #best, n + 1, -1 do best[i] = nil end
+    worst = best[n]
   end
-end
-
-local function expireField(field, at)
-  if at == 'never' then
-    call('HPERSIST', key, 'FIELDS', 1, field)
-  elseif isDue(at) then
-    call('HDEL', key, field)
-  elseif at ~= 'keep' then
-    call('HPEXPIREAT', key, at, 'FIELDS', 1, field)
+  for i = 1, #fields do
+    if deadlines[i] == FOREVER then deadlines[i] = INEXACT end
+    if deadlines[i] ~= ABSENT_FIELD and (not worst or before(i, worst)) then best[#best + 1] = i end
+    if #best > 2 * n then trim() end
   end
+  trim()
+  for place, i in ipairs(best) do best[place] = fields[i] end
+  return best
 end
-
--- Reports whether the field is new.
-local function setField(field, value, at)
-  local old = fieldDeadline(field)
-  if at == 'keep' then
-    at = old and old ~= FOREVER and string.format('%.0f', old) or 'never'
-  end
-  if not isDue(at) then call('HSET', key, field, value) end
-  if at ~= 'never' then expireField(field, at) end
-  return not old
-end
-

@@ -4,46 +4,90 @@ import (
 	"crypto/sha1"
 	_ "embed"
 	"encoding/hex"
-	"fmt"
-	"strconv"
-	"time"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// prelude is the helpers that every script starts with.
-//
 //go:embed prelude.lua
 var prelude string
 
-// script is a Lua program that answers with a flat list of strings and
-// integers. It stands in for redis.Script, whose commands cannot be made [once].
+// script is a Lua program that answers with a string, an integer or a list of
+// answers. It stands in for redis.Script, whose commands cannot be made [once].
 type script struct {
-	effect         effect
-	source, digest string
+	effect effect
+	text   func() (source, digest string)
 }
 
-func newScript(e effect, body string) *script { return scriptOf(e, prelude+body) }
+func newScript(e effect, body string) *script { return newQuickScript(e, "", body) }
 
-func scriptOf(e effect, source string) *script {
-	digest := sha1.Sum([]byte(source))
-	return &script{e, source, hex.EncodeToString(digest[:])}
+// newQuickScript is newScript with a shortcut, which answers the commonest case
+// as body would. It runs before the helpers are built, and so uses none: they
+// cost the server as much again as a plain command. It writes once at most.
+func newQuickScript(e effect, shortcut, body string) *script {
+	return &script{e, sync.OnceValues(func() (string, string) {
+		source := shebangs[e] + "local call, key = redis.call, KEYS[1]\ndo" + shortcut + "\nend\n" + link(body)
+		digest := sha1.Sum([]byte(source))
+		return source, hex.EncodeToString(digest[:])
+	})}
 }
 
-// byDigest and bySource return the command that runs p.
-func (s *Store) byDigest(p *script, keys, args []string) *redis.StringSliceCmd {
-	return s.evalCommand("evalsha", p.digest, keys, args)
+// With such a first line, a server that is full or read-only decides before it
+// runs a script, and one whose writes are paused still runs those that read.
+var shebangs = map[effect]string{
+	reads:  "#!lua flags=no-writes\n",
+	frees:  "#!lua flags=allow-oom\n",
+	writes: "#!lua\n",
 }
 
-func (s *Store) bySource(p *script, keys, args []string) *redis.StringSliceCmd {
-	return s.evalCommand("eval", p.source, keys, args)
+var (
+	luaComment    = regexp.MustCompile(`(?m)^ *--.*\n?`)
+	luaDefinition = regexp.MustCompile(`(?m)^local (?:function )?(\w+(?:, \w+)*)`)
+	luaName       = regexp.MustCompile(`\w+`)
+)
+
+// link puts before body the paragraphs of the prelude that it needs and, if it
+// queues writes, flushes them after it.
+func link(body string) string {
+	body = luaComment.ReplaceAllString(body, "")
+	if source := withHelpers(body); !strings.Contains(source, "function write(") {
+		return source
+	}
+	return withHelpers("local function main()" + body + "\nend\nlocal reply = main()\nflush()\nreturn reply")
 }
 
-func (s *Store) evalCommand(name, program string, keys, args []string) *redis.StringSliceCmd {
+func withHelpers(source string) string {
+	// A paragraph uses only those above it.
+	for _, paragraph := range slices.Backward(strings.Split(luaComment.ReplaceAllString(prelude, ""), "\n\n")) {
+		used := luaName.FindAllString(source, -1)
+		for _, definition := range luaDefinition.FindAllStringSubmatch(paragraph, -1) {
+			if slices.ContainsFunc(strings.Split(definition[1], ", "), func(name string) bool { return slices.Contains(used, name) }) {
+				source = paragraph + "\n" + source
+				break
+			}
+		}
+	}
+	return source
+}
+
+// byDigest and bySource return the command that runs p. It is never EVALSHA_RO,
+// which a cluster client may send to a replica that lags.
+func (s *Store) byDigest(p *script, keys, args []string) *redis.Cmd {
+	_, digest := p.text()
+	return s.evalCommand("evalsha", digest, keys, args)
+}
+
+func (s *Store) bySource(p *script, keys, args []string) *redis.Cmd {
+	source, _ := p.text()
+	return s.evalCommand("eval", source, keys, args)
+}
+
+func (s *Store) evalCommand(name, program string, keys, args []string) *redis.Cmd {
 	words := append(make([]any, 0, 3+len(keys)+len(args)), name, program, len(keys))
 	for _, key := range keys {
 		words = append(words, key)
@@ -51,7 +95,7 @@ func (s *Store) evalCommand(name, program string, keys, args []string) *redis.St
 	for _, arg := range args {
 		words = append(words, arg)
 	}
-	return redis.NewStringSliceCmd(s.ctx, words...)
+	return redis.NewCmd(s.ctx, words...)
 }
 
 // unloaded reports that the server did not know the script, and so ran nothing.
@@ -68,125 +112,15 @@ func (s *Store) eval(p *script, keys []string, args ...string) (*reply, error) {
 	if err != nil {
 		return &reply{}, err
 	}
-	return &reply{cmd.Val()}, nil
+	return new(reply).flatten(cmd.Val()), nil
 }
 
-// evalWhen runs p on one key, with when, encoded, before the other arguments.
+// evalWhen runs p on one key, with when, encoded, after the other arguments.
+// There a script can remove it, and be left with a list of fields.
 func (s *Store) evalWhen(p *script, key string, when expiry.When, last int64, args ...string) (*reply, error) {
 	encoded, err := encodeWhen(when, last)
 	if err != nil {
 		return &reply{}, err
 	}
-	return s.eval(p, []string{key}, append([]string{encoded}, args...)...)
-}
-
-// The last deadline that each kind of entry can carry.
-var (
-	lastForKey   = deadline.MaxKey.UnixMilli()
-	lastForField = deadline.MaxField.UnixMilli()
-)
-
-// distant is a TTL of about a thousand years. From there on, the deadline is
-// worked out on this side, where it can be checked and added without rounding,
-// and where a difference between the two clocks no longer matters.
-const distant = 1 << 45
-
-// encodeWhen returns "never", "keep", a positive Unix millisecond, or "+" and
-// a positive number of milliseconds from the server's now.
-func encodeWhen(when expiry.When, last int64) (string, error) {
-	if err := when.Err(); err != nil {
-		return "", err
-	}
-	switch when {
-	case expiry.Never():
-		return "never", nil
-	case expiry.Keep():
-		return "keep", nil
-	}
-	at, _ := when.AbsoluteMilli()
-	ttl, _ := when.RelativeMilli()
-	if ttl > 0 {
-		if ttl < distant {
-			return "+" + decimal(ttl), nil
-		}
-		at = time.Now().UnixMilli() + ttl
-	}
-	if at > last || at < 0 && ttl > 0 {
-		return "", fmt.Errorf("%w: %v is past the last deadline", store.ErrInvalidExpiry, when)
-	}
-	return decimal(max(at, 1)), nil
-}
-
-func decimal(n int64) string { return strconv.FormatInt(n, 10) }
-
-// reply is what is left to read of a script's answer. Past the end it gives
-// zero values.
-type reply struct{ words []string }
-
-func (r *reply) more() bool { return len(r.words) > 0 }
-
-func (r *reply) text() string {
-	if !r.more() {
-		return ""
-	}
-	word := r.words[0]
-	r.words = r.words[1:]
-	return word
-}
-
-func (r *reply) integer() int64 {
-	n, _ := strconv.ParseInt(r.text(), 10, 64) // the scripts put only integers here
-	return n
-}
-
-func (r *reply) flag() bool { return r.text() == "1" }
-
-func (r *reply) result() expiry.Result { return expiry.Result(r.integer()) }
-
-// What stands in for a deadline in a reply, and the first deadline that a
-// script cannot report exactly. The prelude has the same.
-const (
-	absentKey   = -3
-	absentField = -2
-	forever     = -1
-	inexact     = 1 << 53
-)
-
-func ttlAt(now, at int64) expiry.TTL {
-	switch at {
-	case absentKey:
-		return expiry.TTLWithout(expiry.NoKey)
-	case absentField:
-		return expiry.TTLWithout(expiry.NoField)
-	case forever:
-		return expiry.TTLWithout(expiry.NoDeadline)
-	default:
-		return expiry.TTLUntilMilli(at, at-now)
-	}
-}
-
-// each reads n answers.
-func each[T any](n int, read func() T) []T {
-	answers := make([]T, n)
-	for i := range answers {
-		answers[i] = read()
-	}
-	return answers
-}
-
-// only turns the answer of a call on several entries into that for one.
-func only[T any](answers []T, err error) (T, error) {
-	if err != nil {
-		var zero T
-		return zero, err
-	}
-	return answers[0], nil
-}
-
-// found turns an Item into the answer of a call for which a miss is an error.
-func found(item store.Item, err error) (string, expiry.TTL, error) {
-	if err == nil && !item.Found() {
-		err = store.ErrNotFound
-	}
-	return item.Value, item.TTL, err
+	return s.eval(p, []string{key}, append(slices.Clip(args), encoded)...)
 }

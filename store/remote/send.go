@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,12 +10,13 @@ import (
 	"github.com/wilt/wilt/store"
 )
 
-// effect says whether a command may be sent twice.
-type effect bool
+// effect is the most that a command does.
+type effect uint8
 
 const (
-	reads  effect = false
-	writes effect = true
+	reads  effect = iota // so it may be sent twice
+	frees                // it deletes or changes deadlines, as a full server allows
+	writes               // it may add data
 )
 
 // once is a command that go-redis does not retry. Left to itself, it resends
@@ -31,7 +33,7 @@ type once struct{ redis.Cmder }
 func (once) NoRetry() bool { return true }
 
 func (e effect) guard(cmd redis.Cmder) redis.Cmder {
-	if e == writes {
+	if e != reads {
 		return once{cmd}
 	}
 	return cmd
@@ -39,10 +41,10 @@ func (e effect) guard(cmd redis.Cmder) redis.Cmder {
 
 // send runs cmd, which then holds its reply.
 func (s *Store) send(e effect, cmd redis.Cmder) error {
-	if err := checkSizes(cmd); err != nil {
+	if err := cmp.Or(s.broken, checkSizes(cmd)); err != nil {
 		return err
 	}
-	return s.translate(s.client.Process(s.ctx, e.guard(cmd)))
+	return s.translate(s.insist(func() error { return s.client.Process(s.ctx, e.guard(cmd)) }))
 }
 
 func checkSizes(cmd redis.Cmder) error {
@@ -81,9 +83,8 @@ func (s *Store) list(args ...any) ([]string, error) {
 	return cmd.Val(), nil
 }
 
-// onString runs a plain string command on key. The server refuses one on a
-// hash whose fields have all expired but are not swept yet; Type removes such
-// a hash, and the command, which did nothing, goes again.
+// onString runs a plain command that finds a string. The server refuses one on a
+// hash whose fields have all expired but are not swept yet, which is a miss.
 func onString[T any](s *Store, key string, command func() (T, error)) (T, error) {
 	result, err := command()
 	if !errors.Is(err, store.ErrWrongType) {
@@ -92,8 +93,10 @@ func onString[T any](s *Store, key string, command func() (T, error)) (T, error)
 	switch kind, typeErr := s.Type(key); {
 	case typeErr != nil:
 		return result, typeErr
+	case kind == store.TypeNone:
+		return result, store.ErrNotFound
 	case kind == store.TypeHash:
 		return result, err
 	}
-	return command()
+	return command() // it has become a string meanwhile
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/wilt/wilt/expiry"
@@ -18,8 +19,8 @@ func (s *Store) GetWithTTL(key string) (string, expiry.TTL, error) {
 }
 
 var getWithTTLScript = newScript(reads, `
-if not open('string') then return {0, ABSENT_KEY, ''} end
-return {now(), math.min(call('PEXPIRETIME', key), INEXACT), call('GET', key)}`)
+local value = getString()
+return value and {now(), keyDeadline(key), value} or {0, ABSENT_KEY}`)
 
 // GetEx is [store.Store.GetEx]: GETEX.
 func (s *Store) GetEx(key string, when expiry.When) (string, error) {
@@ -64,43 +65,65 @@ var mgetScript = newScript(reads, `
 local reply = {now()}
 for i, name in ipairs(KEYS) do
   local value = call('MGET', name)[1]
-  reply[2 * i] = value and math.min(call('PEXPIRETIME', name), INEXACT) or ABSENT_KEY
-  reply[2 * i + 1] = value or ''
+  reply[2 * i], reply[2 * i + 1] = value and keyDeadline(name) or ABSENT_KEY, value
 end
 return reply`)
 
 // StrLen is [store.Store.StrLen]: STRLEN.
 func (s *Store) StrLen(key string) (int, error) {
-	return onString(s, key, func() (int, error) { return s.count(reads, "strlen", key) })
+	length, err := onString(s, key, func() (int, error) { return s.count(reads, "strlen", key) })
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
+	}
+	return length, err
 }
 
 // Set is [store.Store.Set]: SET.
 func (s *Store) Set(key, value string, when expiry.When) error {
-	encoded, err := encodeWhen(when, lastForKey)
-	if err != nil {
-		return err
-	}
-	args := []any{"set", key, value}
-	switch when {
-	case expiry.Never():
-	case expiry.Keep():
+	if when == expiry.Keep() {
 		// KEEPTTL alone would take over the deadline of a hash that has ended.
 		return s.MSet(when, store.Pair{Name: key, Value: value})
-	default:
-		args = withDeadline(args, encoded)
 	}
-	_, err = s.text(writes, args...)
+	_, err := s.set(when, key, value)
 	return err
 }
 
-// SetNX is [store.Store.SetNX]: SET NX.
-func (s *Store) SetNX(key, value string, when expiry.When) (bool, error) {
-	return s.mset("NX", when, store.Pair{Name: key, Value: value})
+// set sends a plain SET with these arguments and when.
+func (s *Store) set(when expiry.When, args ...any) (string, error) {
+	encoded, err := encodeWhen(when, lastForKey)
+	if err != nil {
+		return "", err
+	}
+	switch args = append([]any{"set"}, args...); when {
+	case expiry.Never():
+	case expiry.Keep():
+		args = append(args, "keepttl")
+	default:
+		args = withDeadline(args, encoded)
+	}
+	return s.text(writes, args...)
 }
 
-// SetXX is [store.Store.SetXX]: SET XX.
+// SetNX is [store.Store.SetNX]: SET NX GET.
+func (s *Store) SetNX(key, value string, when expiry.When) (bool, error) {
+	return s.setIf("NX", key, value, when)
+}
+
+// SetXX is [store.Store.SetXX]: SET XX GET.
 func (s *Store) SetXX(key, value string, when expiry.When) (bool, error) {
-	return s.mset("XX", when, store.Pair{Name: key, Value: value})
+	return s.setIf("XX", key, value, when)
+}
+
+// setIf adds GET to have the server refuse a hash, which may have ended.
+func (s *Store) setIf(cond, key, value string, when expiry.When) (bool, error) {
+	switch _, err := s.set(when, key, value, cond, "get"); {
+	case errors.Is(err, store.ErrWrongType):
+		return s.mset(cond, when, store.Pair{Name: key, Value: value})
+	case errors.Is(err, store.ErrNotFound):
+		return cond == "NX", nil
+	default:
+		return err == nil && cond == "XX", err
+	}
 }
 
 // MSet is [store.Store.MSet]: SET of each key.
@@ -119,6 +142,7 @@ func (s *Store) mset(cond string, when expiry.When, pairs ...store.Pair) (bool, 
 	if err != nil || len(pairs) == 0 {
 		return err == nil, err
 	}
+	pairs, _ = lastOfEach(pairs)
 	keys, args := make([]string, len(pairs)), []string{encoded, cond}
 	for i, pair := range pairs {
 		keys[i], args = pair.Name, append(args, pair.Value)
@@ -128,12 +152,27 @@ func (s *Store) mset(cond string, when expiry.When, pairs ...store.Pair) (bool, 
 }
 
 var msetScript = newScript(writes, `
-local at, cond = resolve(ARGV[1]), ARGV[2]
-for _, name in ipairs(KEYS) do
-  if cond == (kind(name) == 'none' and 'XX' or 'NX') then return {0} end
+local when, cond, existed = ARGV[1], ARGV[2], {}
+for i = 1, (cond ~= '' or when == 'keep') and #KEYS or 0 do
+  existed[i] = kind(KEYS[i]) ~= 'none'
+  if cond == (existed[i] and 'NX' or 'XX') then return {0} end
 end
-for i, name in ipairs(KEYS) do setString(name, ARGV[i + 2], at) end
+for i = 1, #KEYS do setString(KEYS[i], ARGV[i + 2], when, existed[i]) end
 return {1}`)
+
+// lastOfEach returns each name once, in its first place and with its last value,
+// and says which pairs were repeats.
+func lastOfEach(pairs []store.Pair) (distinct []store.Pair, repeated []bool) {
+	places, repeated := make(map[string]int, len(pairs)), make([]bool, len(pairs))
+	for i, pair := range pairs {
+		if place, seen := places[pair.Name]; seen {
+			distinct[place], repeated[i] = pair, true
+		} else {
+			places[pair.Name], distinct = len(distinct), append(distinct, pair)
+		}
+	}
+	return distinct, repeated
+}
 
 // SetIfEqual is [store.Store.SetIfEqual]: SET IFEQ.
 func (s *Store) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
@@ -148,9 +187,9 @@ func (s *Store) SetIfNotEqual(key, old, value string, when expiry.When) (bool, e
 }
 
 var setIfScript = newScript(writes, `
-local equal = open('string') and call('GET', key) == ARGV[3]
-if equal ~= (ARGV[2] == '==') then return {0} end
-setString(key, ARGV[4], resolve(ARGV[1]))
+local old = getString()
+if (old == ARGV[2]) ~= (ARGV[1] == '==') then return {0} end
+setString(key, ARGV[3], ARGV[4], old)
 return {1}`)
 
 // GetSet is [store.Store.GetSet]: SET GET.
@@ -161,14 +200,24 @@ func (s *Store) GetSet(key, value string, when expiry.When) (old string, existed
 }
 
 var getSetScript = newScript(writes, `
-local reply = open('string') and {call('GET', key)} or {}
-setString(key, ARGV[2], resolve(ARGV[1]))
-return reply`)
+local old = getString()
+setString(key, ARGV[1], ARGV[2], old)
+return old and {old} or {}`)
 
 // Append is [store.Store.Append]: APPEND.
 func (s *Store) Append(key, suffix string) (int, error) {
-	return onString(s, key, func() (int, error) { return s.count(writes, "append", key, suffix) })
+	length, err := s.count(writes, "append", key, suffix)
+	if !errors.Is(err, store.ErrWrongType) {
+		return length, err
+	}
+	r, err := s.eval(appendScript, []string{key}, suffix) // it may be a hash that has ended
+	return int(r.integer()), err
 }
+
+var appendScript = newScript(writes, `
+if kind(key) ~= 'none' then return {call('APPEND', key, ARGV[1])} end
+call('SET', key, ARGV[1])
+return {#ARGV[1]}`)
 
 // DelIfEqual is [store.Store.DelIfEqual]: DELEX IFEQ.
 func (s *Store) DelIfEqual(key, value string) (bool, error) {
@@ -182,6 +231,7 @@ func (s *Store) DelIfNotEqual(key, value string) (bool, error) {
 	return r.flag(), err
 }
 
-var delIfScript = newScript(writes, `
-if not open('string') or (call('GET', key) == ARGV[2]) ~= (ARGV[1] == '==') then return {0} end
-return {call('DEL', key)}`)
+var delIfScript = newScript(frees, `
+local value = getString()
+if not value or (value == ARGV[2]) ~= (ARGV[1] == '==') then return {0} end
+return {call('UNLINK', key)}`)
