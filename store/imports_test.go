@@ -20,7 +20,7 @@ var layers = [][]string{
 		"store/internal/deadline", "store/internal/glob", "store/internal/goroutine", "store/internal/number",
 		"store/internal/redistest", "store/internal/resp", "store/internal/seal", "store/internal/snapshot",
 	},
-	{"store/internal/page"},
+	{"store/internal/flight", "store/internal/page"},
 	{"store/internal/change"},
 	{"store/internal/events", "store/internal/inside", "store/internal/shard"},
 	{"store/internal/evict"},

@@ -3,8 +3,12 @@ package store_test
 import (
 	"bytes"
 	"context"
+	"errors"
+	"math/rand/v2"
 	"runtime"
+	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -143,32 +147,35 @@ func TestAWriteDuringALoadWins(t *testing.T) {
 	})
 }
 
+// removals is the ways to delete the entry, whether or not it is there.
+var removals = map[string]func(l *loading){
+	"Del":                  func(l *loading) { must(l.Del("k")) },
+	"Del of several":       func(l *loading) { must(l.Del("k", "other")) },
+	"FlushAll":             func(l *loading) { _ = l.FlushAll() },
+	"Restore":              func(l *loading) { _ = l.Restore(bytes.NewReader(snapshotOf(l.Store))) },
+	"a write that is due":  func(l *loading) { l.write("v", expiry.After(0)) },
+	"a write that expires": func(l *loading) { l.write("v", expiry.AfterMilli(1)) },
+	"HDel or GetDel": func(l *loading) {
+		if l.isField {
+			must(l.HDel("k", "f"))
+		} else {
+			_, _ = l.GetDel("k")
+		}
+	},
+	"HGetDel or GetEx": func(l *loading) {
+		if l.isField {
+			_, _ = l.HGetDel("k", "f")
+		} else {
+			_, _ = l.GetEx("k", expiry.After(0))
+		}
+	},
+	"Expire, due at once":   func(l *loading) { must(l.Expire("k", expiry.After(0), expiry.Always)) },
+	"HExpire, due at once":  func(l *loading) { must(l.HExpire("k", "f", expiry.After(0), expiry.Always)) },
+	"HMExpire, due at once": func(l *loading) { must(l.HMExpire("k", expiry.After(0), expiry.Always, "f")) },
+}
+
 func TestADeletionDuringALoadWins(t *testing.T) {
-	for name, remove := range map[string]func(l *loading){
-		"Del":                  func(l *loading) { must(l.Del("k")) },
-		"Del of several":       func(l *loading) { must(l.Del("k", "other")) },
-		"FlushAll":             func(l *loading) { _ = l.FlushAll() },
-		"Restore":              func(l *loading) { _ = l.Restore(bytes.NewReader(snapshotOf(l.Store))) },
-		"a write that is due":  func(l *loading) { l.write("v", expiry.After(0)) },
-		"a write that expires": func(l *loading) { l.write("v", expiry.AfterMilli(1)) },
-		"HDel or GetDel": func(l *loading) {
-			if l.isField {
-				must(l.HDel("k", "f"))
-			} else {
-				_, _ = l.GetDel("k")
-			}
-		},
-		"HGetDel or GetEx": func(l *loading) {
-			if l.isField {
-				_, _ = l.HGetDel("k", "f")
-			} else {
-				_, _ = l.GetEx("k", expiry.After(0))
-			}
-		},
-		"Expire, due at once":   func(l *loading) { must(l.Expire("k", expiry.After(0), expiry.Always)) },
-		"HExpire, due at once":  func(l *loading) { must(l.HExpire("k", "f", expiry.After(0), expiry.Always)) },
-		"HMExpire, due at once": func(l *loading) { must(l.HMExpire("k", expiry.After(0), expiry.Always, "f")) },
-	} {
+	for name, remove := range removals {
 		t.Run(name, func(t *testing.T) {
 			forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
 				stale := l.ask(t.Context(), l.slowly)
@@ -251,4 +258,81 @@ func TestMisusedLoads(t *testing.T) {
 		assert.ErrorIs(t, (<-l.ask(t.Context(), l.slowly)).err, store.ErrWrongType)
 		assert.Zero(t, l.loads.Load())
 	})
+}
+
+func TestNoCallerGetsWhatWasInvalidatedBeforeItCame(t *testing.T) {
+	options := store.Options{RefreshAhead: 4 * time.Millisecond, MaxBytes: 4 << 10, Eviction: store.EvictLRU}
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, options)
+		// A row's versions are numbers, and it does not exist in every third.
+		var rows [4]struct{ version, invalidated atomic.Int64 }
+		var callers sync.WaitGroup
+		for seed := range uint64(scaled(300, 50)) {
+			callers.Go(func() {
+				random := rand.New(rand.NewPCG(seed, 0))
+				for range 100 {
+					i, takes := random.IntN(len(rows)), time.Duration(random.IntN(3))*time.Millisecond
+					row, field := &rows[i], numbered("f", i)
+					time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
+					if seed == uint64(i) {
+						version := row.version.Add(1)
+						must(s.HDel("h", field))
+						row.invalidated.Store(version)
+					}
+					oldest := row.invalidated.Load()
+					value, err := s.HGetOrLoad(within(t, time.Duration(1+random.IntN(50))*time.Millisecond), "h", field,
+						func(context.Context) (string, expiry.When, error) {
+							version := row.version.Load()
+							time.Sleep(takes)
+							if version%3 == 0 {
+								return "", never, store.Absent(time.Hour)
+							}
+							return strconv.FormatInt(version, 10), expiry.AfterMilli(8), nil
+						})
+					if err == nil {
+						assert.GreaterOrEqual(t, must(strconv.ParseInt(value, 10, 64)), oldest)
+					} else if errors.Is(err, store.ErrNotFound) {
+						assert.GreaterOrEqual(t, row.version.Load()/3*3, oldest)
+					} else {
+						assert.ErrorIs(t, err, context.DeadlineExceeded)
+					}
+				}
+			})
+		}
+		callers.Wait()
+		assert.Positive(t, s.Stats().Refreshes)
+	})
+}
+
+func TestALoadInsideATransactionIsRefused(t *testing.T) {
+	forKeyAndField(t, refreshing, func(t *testing.T, l *loading) {
+		require.NoError(t, l.UpdateAll(func(*store.Tx) error {
+			_, err := l.GetOrLoad(t.Context(), "k", l.slowly)
+			assert.ErrorIs(t, err, store.ErrInvalidArgument)
+			return nil
+		}))
+		assert.Zero(t, l.loads.Load())
+	})
+}
+
+func BenchmarkGetOrLoad(b *testing.B) {
+	load := func(context.Context) (string, expiry.When, error) { return "v", inHour, nil }
+	for _, c := range []struct {
+		name    string
+		options store.Options
+		load    store.Loader
+	}{
+		{"hit", store.Options{}, load},
+		{"hit with RefreshAhead", refreshing, load},
+		{"absent", store.Options{}, fails(store.Absent(time.Hour))},
+		{"load", store.Options{}, func(context.Context) (string, expiry.When, error) { return "v", expiry.After(0), nil }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			s, ctx := must(store.New(c.options)), b.Context()
+			defer s.Close()
+			for b.Loop() {
+				_, _ = s.HGetOrLoad(ctx, "k", "f", c.load)
+			}
+		})
+	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/store/internal/evict"
@@ -41,6 +42,13 @@ type Options struct {
 	// DropEvents drops the events that find the buffer full, and counts them in
 	// [Stats.EventsDropped], so that no handler ever holds up the store.
 	DropEvents bool
+
+	// RefreshAhead has a GetOrLoad or HGetOrLoad that hits an entry with at most
+	// this long to live return at once, and load the entry again in the background.
+	// Zero is never. Set it above the time that a load takes: a refresh is
+	// cancelled after it. One that fails leaves the entry as it is, and is tried
+	// again after a quarter of it. At most 64 run at once.
+	RefreshAhead time.Duration
 }
 
 // Eviction is what a store does when a write does not fit under its cap. Under
@@ -95,6 +103,8 @@ func (o Options) checked() (Options, error) {
 		problem = "Eviction needs MaxBytes"
 	case o.EventBuffer < 0:
 		problem = "EventBuffer is negative"
+	case o.RefreshAhead < 0:
+		problem = "RefreshAhead is negative"
 	}
 	if problem != "" {
 		return o, fmt.Errorf("%w: Options.%s", ErrInvalidArgument, problem)

@@ -30,6 +30,10 @@ type Stats struct {
 	// SweepLag is how long the sweeper's oldest work has been waiting. That
 	// work may be only to note that a deadline was extended.
 	SweepLag time.Duration
+	// Loads counts the calls of a [Loader], and Refreshes those of them that
+	// [Options.RefreshAhead] made. LoadFailures counts those that ended in an
+	// error or a panic; not in [Absent], nor after another load had succeeded.
+	Loads, LoadFailures, Refreshes int64
 }
 
 // Stats returns the store's size and counters. It takes no lock, and its cost
@@ -41,6 +45,9 @@ func (s *Store) Stats() Stats {
 		MaxBytes:      s.options.MaxBytes,
 		EventsDropped: s.hub.Dropped.Load(),
 		HandlerPanics: s.hub.Panics.Load(),
+		Loads:         s.loads.Loads.Load(),
+		LoadFailures:  s.loads.Failures.Load(),
+		Refreshes:     s.loads.Refreshes.Load(),
 	}
 	for sh := range s.env.Each(shard.All) {
 		stats.Keys += sh.Totals.Keys.Load()

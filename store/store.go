@@ -25,6 +25,7 @@ type Store struct {
 	closed  atomic.Bool
 
 	sweeper   sweeper
+	loads     loads
 	callbacks goroutine.Group // event handlers and loaders
 	lifetime  context.Context // ends at Close
 	end       context.CancelFunc

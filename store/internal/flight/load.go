@@ -1,0 +1,187 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+// load is one call of a loader.
+type load struct {
+	flight  *flight
+	old     *Item       // what it refreshes, or nil
+	timeout *time.Timer // of a refresh
+	stop    context.CancelFunc
+	callers int
+	overdue time.Time // since when, or zero
+	failure answer
+}
+
+// start begins a load, unless a pace forbids it.
+func (t *Table) start(ctx context.Context, f *flight, loader Loader, old *Item) (*load, error) {
+	if !f.slot.overdue.open() {
+		return nil, nil
+	}
+	leave, ok := t.Group.admit()
+	if !ok {
+		return nil, nil
+	}
+	l := &load{flight: f, old: old, failure: answer{done: make(chan struct{})}}
+	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if err := t.Site.Go(func() { defer leave(); t.run(ctx, l, loader) }); err != nil {
+		leave()
+		return nil, err
+	}
+	f.live = append(f.live, l)
+	f.running++
+	f.slot.running++
+	return l, nil
+}
+
+func (l *load) markOverdue() {
+	if l.overdue.IsZero() {
+		l.overdue = l.flight.slot.overdue.add()
+	}
+}
+
+// retire takes a load from the live ones, and reports whether it was there.
+func (t *Table) retire(l *load) bool {
+	f := l.flight
+	place := slices.Index(f.live, l)
+	if place < 0 {
+		return false
+	}
+	f.live = slices.Delete(f.live, place, place+1)
+	if l.old != nil {
+		l.timeout.Stop()
+		t.Group.refreshing.Add(-1)
+	}
+	l.stop()
+	return true
+}
+
+func (t *Table) cancel(l *load) {
+	if t.retire(l) {
+		l.markOverdue()
+		t.Group.stuck.Add(1)
+	}
+}
+
+func (t *Table) cancelAll(f *flight) {
+	for len(f.live) > 0 {
+		t.cancel(f.live[0])
+	}
+}
+
+// ending is how a load ends.
+type ending struct {
+	value   string
+	err     error
+	decides bool          // it is the flight's answer, and not this load's failure
+	failed  bool          // for the count
+	span    time.Duration // of the note to leave, if any
+	absent  error         // that the note has
+}
+
+// run is a load's goroutine. It takes the lock when it needs it.
+func (t *Table) run(ctx context.Context, l *load, loader Loader) {
+	var end *ending
+	defer func() {
+		if end == nil { // a panic or runtime.Goexit
+			end = &ending{err: fmt.Errorf("%w: %v\n%s", t.Group.ErrPanicked, recover(), debug.Stack()), failed: true}
+		}
+		t.Site.Lock()
+		defer t.Site.Unlock()
+		t.finish(l, *end)
+	}()
+	defer context.AfterFunc(t.Group.Lifetime, l.stop)()
+	result := t.fetch(ctx, l, loader)
+	end = &result
+}
+
+// fetch calls the loader and lands its result, without the lock.
+func (t *Table) fetch(ctx context.Context, l *load, loader Loader) ending {
+	f, g := l.flight, t.Group
+	if l.old != nil {
+		g.Refreshes.Add(1)
+	} else if value, found, err := f.claim.Peek(ctx); found || err != nil {
+		// Another flight has landed since the caller missed.
+		return ending{value: value, err: err, decides: found && t.decide(f)}
+	}
+	g.Loads.Add(1)
+	value, when, err := loader(ctx)
+	result := Result{Value: value, When: when, Old: l.old}
+	var absence *Absence
+	if errors.As(err, &absence) {
+		result = Result{Absent: true, Old: l.old}
+	} else if err != nil {
+		return ending{err: err, failed: true}
+	}
+	if !t.decide(f) {
+		return ending{}
+	}
+
+	// A result that comes after its callers have left is still good for the next.
+	outcome, written, err := f.claim.Land(context.WithoutCancel(ctx), result)
+	end := ending{value: result.Value, decides: true}
+	switch {
+	case err != nil:
+		end.value, end.err, end.failed = "", err, true
+	case outcome == Beaten:
+		end.value = written
+	case result.Absent:
+		if end.err = absence.Err; outcome == Landed {
+			end.span, end.absent = absence.For, absence.Err
+		}
+	case outcome == Landed:
+		end.span = t.holdOff(result, f.ahead)
+	}
+	if l.old != nil && outcome != Landed {
+		end.span = f.ahead / tries
+	}
+	return end
+}
+
+// decide reports whether the caller's result is the first of its flight. It takes the lock.
+func (t *Table) decide(f *flight) (first bool) {
+	t.Site.Lock()
+	defer t.Site.Unlock()
+	first, f.decided = !f.decided, true
+	return first
+}
+
+// finish accounts for a load that has returned, and answers its callers.
+func (t *Table) finish(l *load, end ending) {
+	f, s, g := l.flight, l.flight.slot, t.Group
+	if !t.retire(l) {
+		g.stuck.Add(-1)
+	}
+	if !l.overdue.IsZero() {
+		s.overdue.remove(l.overdue)
+	}
+	f.running--
+	s.running--
+	defer t.tidy(s)
+	if f.decided && !end.decides {
+		return // its callers get the flight's answer
+	}
+	if end.failed {
+		g.Failures.Add(1)
+	}
+	if end.err != nil && g.Lifetime.Err() != nil {
+		end.err = g.ErrClosed
+	}
+	if end.decides {
+		t.cancelAll(f)
+		t.remember(f, end.span, end.absent)
+		f.answer.give(end.value, end.err)
+		return
+	}
+	if l.old != nil {
+		t.remember(f, f.ahead/tries, nil)
+	}
+	l.failure.give("", end.err)
+}

@@ -1,0 +1,225 @@
+package store_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
+)
+
+// stalls is a Loader that waits for its context.
+func stalls(ctx context.Context) (string, expiry.When, error) {
+	<-ctx.Done()
+	return "", never, ctx.Err()
+}
+
+// takes returns a Loader that is healthy, however slow.
+func takes(d time.Duration, value string) store.Loader {
+	return func(ctx context.Context) (string, expiry.When, error) {
+		select {
+		case <-time.After(d):
+			return value, inHour, nil
+		case <-ctx.Done():
+			return "", never, ctx.Err()
+		}
+	}
+}
+
+// hanging is a loader that ignores its context, until it is released or the test ends.
+type hanging struct {
+	running  atomic.Int64
+	released chan struct{}
+	release  func()
+}
+
+func hang(t *testing.T) *hanging {
+	h := &hanging{released: make(chan struct{})}
+	h.release = sync.OnceFunc(func() { close(h.released); synctest.Wait() })
+	t.Cleanup(h.release)
+	return h
+}
+
+func (h *hanging) load(context.Context) (string, expiry.When, error) {
+	h.running.Add(1)
+	defer h.running.Add(-1)
+	<-h.released
+	return "late", inHour, nil
+}
+
+func within(t *testing.T, patience time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// inTurn is a Loader that calls each of loaders once, and then the last.
+func (l *loading) inTurn(loaders ...store.Loader) store.Loader {
+	return func(ctx context.Context) (string, expiry.When, error) {
+		return loaders[min(int(l.loads.Add(1)), len(loaders))-1](ctx)
+	}
+}
+
+// traffic sends a caller each second, and returns how many of them failed.
+func (l *loading) traffic(t *testing.T, callers int, patience time.Duration, load store.Loader) (failed int) {
+	var answers []<-chan answer
+	for range callers {
+		answers = append(answers, l.ask(within(t, patience), load))
+		time.Sleep(time.Second)
+		synctest.Wait()
+	}
+	for _, a := range answers {
+		if (<-a).err != nil {
+			failed++
+		}
+	}
+	return failed
+}
+
+func TestAStalledLoadFailsOnlyItsFirstCaller(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		for _, first := range []store.Loader{stalls, hang(t).load} {
+			l.loads.Store(0)
+			assert.Equal(t, 1, l.traffic(t, 3600, 2*time.Second, l.inTurn(first, takes(0, "v"))))
+			must(l.Del("k"))
+		}
+	})
+}
+
+func TestAKeyRecoversAtOnceAfterAnHourOfStalls(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		patient := l.ask(t.Context(), stalls)
+		assert.Equal(t, 3600, l.traffic(t, 3600, 2*time.Second, stalls))
+		assert.Equal(t, answer{value: "v"}, <-l.ask(within(t, time.Millisecond), takes(0, "v")))
+		assert.Equal(t, answer{value: "v"}, <-patient)
+	})
+}
+
+func TestACallerWhoCancelsHasRunOutOfPatienceToo(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		ctx, cancel := context.WithCancel(t.Context())
+		patient := l.ask(t.Context(), stalls)
+		l.ask(ctx, stalls)
+		cancel()
+		synctest.Wait()
+		assert.Equal(t, answer{value: "v"}, <-l.ask(t.Context(), takes(0, "v")))
+		assert.Equal(t, answer{value: "v"}, <-patient)
+	})
+}
+
+func TestPatientCallersShareASlowLoad(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		assert.Zero(t, l.traffic(t, 1000, time.Hour, takes(15*time.Minute, "v")))
+		assert.EqualValues(t, 1, l.Stats().Loads)
+	})
+}
+
+func TestALoadSlowerThanEveryCallerStillLands(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		assert.Equal(t, 9, l.traffic(t, 60, 2*time.Second, takes(10500*time.Millisecond, "v")))
+
+		// Here the callers do not overlap, and the loader does not heed them.
+		must(l.Del("k"))
+		assert.Equal(t, 3, l.traffic(t, 60, time.Millisecond, func(context.Context) (string, expiry.When, error) {
+			time.Sleep(2500 * time.Millisecond)
+			return "v", inHour, nil
+		}))
+	})
+}
+
+func TestImpatientCallersStartNoStampede(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		var patient []<-chan answer
+		for range 1000 {
+			patient = append(patient, l.ask(t.Context(), takes(10*time.Second, "v")))
+			<-l.ask(within(t, 10*time.Millisecond), takes(10*time.Second, "v"))
+		}
+		for _, a := range patient {
+			require.Equal(t, answer{value: "v"}, <-a)
+		}
+		assert.LessOrEqual(t, l.Stats().Loads, int64(12))
+		assert.Zero(t, l.Stats().LoadFailures)
+	})
+}
+
+func TestAFailureGoesOnlyToTheCallersOfItsLoad(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		patient := l.ask(t.Context(), takes(time.Minute, "v"))
+		<-l.ask(within(t, time.Second), stalls)
+		assert.Equal(t, answer{err: errAbort}, <-l.ask(t.Context(), fails(errAbort)))
+		assert.Equal(t, answer{value: "v"}, <-patient)
+	})
+}
+
+func TestALateResultOverwritesNothing(t *testing.T) {
+	for name, newer := range map[string]time.Duration{"that is there": 0, "that has expired": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+				h := hang(t)
+				<-l.ask(within(t, time.Second), h.load)
+				assert.Equal(t, answer{value: "newer"}, <-l.ask(t.Context(), takes(0, "newer")))
+				time.Sleep(newer)
+				before := l.stored()
+				h.release()
+				assert.Equal(t, before, l.stored())
+			})
+		})
+	}
+}
+
+func TestLoadsThatNeverReturnDoNotPileUp(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		h := hang(t)
+		l.traffic(t, 3600, 2*time.Second, h.load)
+		assert.InDelta(t, 20, h.running.Load(), 1)
+
+		start := time.Now()
+		assert.Equal(t, answer{value: "v"}, <-l.ask(t.Context(), takes(0, "v")))
+		assert.Less(t, time.Since(start), time.Hour)
+		must(l.Del("k"))
+		assert.Equal(t, answer{value: "w"}, <-l.ask(within(t, time.Millisecond), takes(0, "w")), "healthy loads are not paced")
+	})
+}
+
+func TestAPacedCallerSeesAWrite(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		h := hang(t)
+		l.traffic(t, 100, time.Second, h.load)
+		paced := l.ask(within(t, time.Second), h.load)
+		l.write("written", never)
+		assert.Equal(t, answer{value: "written"}, <-paced)
+	})
+}
+
+func TestLoadsThatNeverReturnDoNotPileUpOverManyKeys(t *testing.T) {
+	if underRace() {
+		t.Skip("10,000 goroutines are too slow under the race detector")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{})
+		h := hang(t)
+		for i := range 12_000 {
+			_, err := s.GetOrLoad(within(t, time.Second), numbered("k", i), h.load)
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+		assert.InDelta(t, 10_020, h.running.Load(), 2)
+		for i := range 3 {
+			assert.Equal(t, "v", must(s.GetOrLoad(t.Context(), numbered("healthy", i), takes(0, "v"))))
+		}
+	})
+}
+
+func TestCloseFreesTheCallersOfALoadThatHangs(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		answers := l.ask(t.Context(), hang(t).load)
+		go l.Close()
+		assert.Equal(t, answer{err: store.ErrClosed}, <-answers)
+	})
+}
