@@ -134,6 +134,8 @@ func (l *loadClaim) Land(_ context.Context, r flight.Result) (_ flight.Outcome, 
 	default:
 		c.put(r.Value)
 	}
-	l.claim = l.shard.Claim(l.entry, nil) // the write has ended it, and a note may need it
+	if r.KeepClaim { // which the write has ended
+		l.claim = l.shard.Claim(l.entry, nil)
+	}
 	return flight.Landed, "", nil
 }

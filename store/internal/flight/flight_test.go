@@ -112,7 +112,7 @@ func TestNothingIsLeftAfterAnyTraffic(t *testing.T) {
 		site.Lock()
 		defer site.Unlock()
 		table.trimNotes()
-		assert.Nil(t, table.slots)
+		assert.Empty(t, table.slots)
 		assert.Empty(t, site.claims)
 		assert.Equal(t, []int64{0, 0, 0, 0}, []int64{table.noted, g.noted.Load(), g.refreshing.Load(), g.stuck.Load()})
 		assert.Greater(t, min(g.Failures.Load(), g.Refreshes.Load()), int64(100))

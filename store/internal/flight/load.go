@@ -97,7 +97,9 @@ func (t *Table) run(ctx context.Context, l *load, loader Loader) {
 		defer t.Site.Unlock()
 		t.finish(l, *end)
 	}()
-	defer context.AfterFunc(t.Group.Lifetime, l.stop)()
+	if l.old != nil { // any other is cancelled by its callers, who leave at Close
+		defer context.AfterFunc(t.Group.Lifetime, l.stop)()
+	}
 	result := t.fetch(ctx, l, loader)
 	end = &result
 }
@@ -113,33 +115,33 @@ func (t *Table) fetch(ctx context.Context, l *load, loader Loader) ending {
 	}
 	g.Loads.Add(1)
 	value, when, err := loader(ctx)
-	result := Result{Value: value, When: when, Old: l.old}
-	var absence *Absence
-	if errors.As(err, &absence) {
-		result = Result{Absent: true, Old: l.old}
-	} else if err != nil {
+	result, end := Result{Old: l.old}, ending{decides: true}
+	if err == nil {
+		result.Value, result.When = value, when
+		end.value, end.span = value, t.holdOff(result, f.ahead)
+	} else if absence := (*Absence)(nil); errors.As(err, &absence) {
+		result.Absent = true
+		end.err, end.span = absence.Err, absence.For
+	} else {
 		return ending{err: err, failed: true}
 	}
+	result.KeepClaim = end.span > 0
 	if !t.decide(f) {
 		return ending{}
 	}
 
 	// A result that comes after its callers have left is still good for the next.
 	outcome, written, err := f.claim.Land(context.WithoutCancel(ctx), result)
-	end := ending{value: result.Value, decides: true}
 	switch {
 	case err != nil:
-		end.value, end.err, end.failed = "", err, true
+		end = ending{err: err, decides: true, failed: true}
 	case outcome == Beaten:
-		end.value = written
-	case result.Absent:
-		if end.err = absence.Err; outcome == Landed {
-			end.span, end.absent = absence.For, absence.Err
-		}
+		end = ending{value: written, decides: true}
 	case outcome == Landed:
-		end.span = t.holdOff(result, f.ahead)
+		end.absent = end.err
+		return end
 	}
-	if l.old != nil && outcome != Landed {
+	if end.span = 0; l.old != nil {
 		end.span = f.ahead / tries
 	}
 	return end

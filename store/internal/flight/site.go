@@ -37,7 +37,7 @@ type Site interface {
 }
 
 // Claim is the right to store an entry. It is lost to any write or deletion that
-// the site sees, other than that of Land.
+// the site sees.
 type Claim interface {
 	// Lost and Release need the site's lock. A released claim is lost.
 	Lost() bool
@@ -59,6 +59,8 @@ type Result struct {
 	Absent bool
 	// Old is what a refresh replaces, and nil after a miss.
 	Old *Item
+	// KeepClaim says that a note is to follow, so the claim must outlast the landing.
+	KeepClaim bool
 }
 
 // Item is an entry as a hit found it.

@@ -12,9 +12,10 @@ type Table struct {
 	Group *Group
 	Site  Site
 
-	slots map[Entry]*slot // nil if there are none
-	notes list.List       // of the slots that have a note, oldest first
-	noted int64           // their bytes
+	slots map[Entry]*slot
+	grown bool      // slots has been large; a map never shrinks, so it goes once it is empty
+	notes list.List // of the slots that have a note, oldest first
+	noted int64     // their bytes
 }
 
 // slot is all that is known of an entry. It exists while it has a flight, a note
@@ -51,6 +52,7 @@ func (t *Table) open(entry Entry) *slot {
 		}
 		s = &slot{Entry: Entry{strings.Clone(entry.Key), strings.Clone(entry.Field), entry.IsField}}
 		t.slots[s.Entry] = s
+		t.grown = t.grown || len(t.slots) > 8
 	}
 	if s.flight != nil && s.flight.claim.Lost() {
 		s.flight = nil // its callers wait on, but what it loads is too old for others
@@ -67,8 +69,8 @@ func (t *Table) tidy(s *slot) {
 		s.endFlight()
 	}
 	if s.flight == nil && s.note == nil && s.running == 0 && t.slots[s.Entry] == s {
-		if delete(t.slots, s.Entry); len(t.slots) == 0 {
-			t.slots = nil // a map never shrinks
+		if delete(t.slots, s.Entry); len(t.slots) == 0 && t.grown {
+			t.slots, t.grown = nil, false
 		}
 	}
 }
