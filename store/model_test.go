@@ -275,6 +275,7 @@ func panicsWithAbort(fn func()) (panicked bool) {
 func (m *model) save() {
 	ballast := args{key: numbered("ballast", m.dice.IntN(100)), value: strings.Repeat("b", 64<<10), when: expiry.AfterMilli(1)}
 	m.call(m.store, operationNamed("Set"), ballast)
+	m.sweep() // or the snapshot would have due entries, which the reference has told of
 	m.t.Logf("Save")
 	m.savedRef = m.ref.clone()
 	var out bytes.Buffer

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/evict"
@@ -18,20 +16,25 @@ import (
 // nobody; until Save returns, what others change takes memory twice. For files,
 // see package snapfile.
 //
+// The snapshot includes what has expired but has yet to be removed and told. So
+// after Save and Close, each expiry has been told or will be by [Store.Restore].
+//
 // Redis: SAVE.
-func (s *Store) Save(w io.Writer) error {
+func (s *Store) Save(w io.Writer) error { return s.core().SaveAt(w, func() {}) }
+
+func (c core) SaveAt(w io.Writer, instant func()) error {
+	s := c.store
 	if w == nil {
 		return fmt.Errorf("%w: nil writer", ErrInvalidArgument)
 	}
-	var now deadline.Time
 	frozen := make([]page.Frozen, 0, len(s.env.Shards))
 	defer func() {
 		for _, table := range frozen {
 			table.Release()
 		}
 	}()
-	err := s.everywhere(false, func(tx *Tx) error {
-		now = tx.now
+	err := s.everywhere(false, func(*Tx) error {
+		instant()
 		for sh := range s.env.Each(shard.All) {
 			frozen = append(frozen, sh.Freeze())
 		}
@@ -43,7 +46,7 @@ func (s *Store) Save(w io.Writer) error {
 	out := snapshot.NewWriter(w)
 	for i := range frozen {
 		for o := range frozen[i].Objects() {
-			if err := saveObject(out, o, now); err != nil {
+			if err := saveObject(out, o); err != nil {
 				return err
 			}
 		}
@@ -52,24 +55,14 @@ func (s *Store) Save(w io.Writer) error {
 	return out.Close()
 }
 
-func saveObject(out *snapshot.Writer, o *page.Object, now deadline.Time) error {
-	if o.Deadline() <= now {
-		return nil
-	}
+func saveObject(out *snapshot.Writer, o *page.Object) error {
 	if !o.IsHash() {
 		return out.Write(record(snapshot.String, o.Key(), o.Value(), o.Deadline()))
 	}
-	begun := false
+	if err := out.Write(record(snapshot.Hash, o.Key(), "", o.Deadline())); err != nil {
+		return err
+	}
 	for f := range o.Fields() {
-		if f.Deadline <= now {
-			continue
-		}
-		if !begun {
-			begun = true
-			if err := out.Write(record(snapshot.Hash, o.Key(), "", o.Deadline())); err != nil {
-				return err
-			}
-		}
 		if err := out.Write(record(snapshot.Field, f.Name, f.Value, f.Deadline)); err != nil {
 			return err
 		}
@@ -96,8 +89,8 @@ func deadlineOf(r snapshot.Record) deadline.Time {
 // r holds. It reads to the end before it changes anything, and then switches in
 // one step. Input that is cut short or damaged gives [ErrBadSnapshot].
 //
-// Subscribers hear that the old contents were deleted, and then of what has
-// expired since the snapshot was made.
+// Subscribers hear that the old contents were deleted, and then of what in
+// the snapshot has expired. So subscribe before Restore.
 //
 // Under a cap, a store that evicts does so until the rest fits. Restore fails
 // with [ErrFull] if what the store may not evict is over the cap by more than a
@@ -109,7 +102,7 @@ func (s *Store) Restore(r io.Reader) error {
 	if s.closed.Load() {
 		return ErrClosed
 	}
-	staged, err := s.stage(snapshot.NewReader(r))
+	staged, err := s.stageWithinCap(r)
 	if err != nil {
 		return err
 	}
@@ -123,9 +116,10 @@ func (s *Store) Restore(r io.Reader) error {
 	return err
 }
 
-// stage reads a snapshot into shards that nobody else knows.
-func (s *Store) stage(in *snapshot.Reader) (*shard.Env, error) {
-	staged := s.env.Stage()
+// stageWithinCap reads a snapshot, and removes what has expired or cannot stay.
+func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
+	st := s.newStage()
+	staged := st.env
 	var soonest *evict.Cap
 	if s.options.Eviction == EvictSoonest {
 		soonest = evict.NewCap(staged, s.options.MaxBytes, evict.Soonest{})
@@ -133,32 +127,16 @@ func (s *Store) stage(in *snapshot.Reader) (*shard.Env, error) {
 	}
 	now := staged.Clock()
 
-	var key shard.Key // of the latest String or Hash record
-	var keyDeadline deadline.Time
 	var live int64
-	for {
-		r, err := in.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
+	err := st.load(r, func(bytes int, until deadline.Time) error {
+		if until > now && (soonest == nil || until == deadline.Never) {
+			live += int64(bytes)
 		}
-		if r.Kind != snapshot.Field {
-			// Loading as of the dawn of time keeps what has expired, to be told below.
-			key, keyDeadline = staged.Open(strings.Clone(r.Name), true, deadline.Earliest), deadlineOf(r)
-			key.Delete()
-		}
-		stageRecord(&key, r, keyDeadline)
-		until := min(keyDeadline, deadlineOf(r))
-		evictable := s.options.Eviction == EvictSoonest && until != deadline.Never
-		if until > now && !evictable && r.Kind != snapshot.Hash {
-			live += int64(len(r.Name) + len(r.Value))
-		}
-		if err := s.holds(live); err != nil {
-			return nil, err
-		}
+		return s.holds(live)
+	})
+	if err != nil {
+		return nil, err
 	}
-
 	for sh := range staged.Each(shard.All) {
 		sh.Purge(now)
 		sh.PublishTotals()
@@ -167,20 +145,6 @@ func (s *Store) stage(in *snapshot.Reader) (*shard.Env, error) {
 		soonest.Evict(now, shard.Spared{})
 	}
 	return staged, s.holds(staged.Used.Load())
-}
-
-func stageRecord(key *shard.Key, r snapshot.Record, keyDeadline deadline.Time) {
-	switch r.Kind {
-	case snapshot.String:
-		key.PutString(r.Value, keyDeadline)
-	case snapshot.Field:
-		var f shard.Field
-		key.Find(&f, r.Name)
-		key.PutField(&f, r.Value, deadlineOf(r))
-		if key.Deadline() != keyDeadline && key.Resolve() {
-			key.SetDeadline(keyDeadline)
-		}
-	}
 }
 
 // holds returns ErrFull if the store cannot keep that many bytes that are alive

@@ -100,8 +100,30 @@ func TestRestoreTellsWhatExpiredInBetween(t *testing.T) {
 	clock.Add(time.Minute)
 	require.NoError(t, s.Restore(bytes.NewReader(snapshotOf(source))))
 	assert.Zero(t, s.Sweep())
-	assert.Equal(t, []string{"Deleted h=old", "Expired h.between=1"}, heard.brief())
+	assert.Equal(t, []string{"Deleted h=old", "Expired h.before=0", "Expired h.between=1"}, heard.brief())
 	assert.Equal(t, 59*time.Minute, must(s.HTTL("h", "after")).Remaining())
+}
+
+func TestSaveCloseAndRestoreLoseNoExpiry(t *testing.T) {
+	forShapes(t, func(t *testing.T, sh shape) {
+		const count = 500
+		source, clock := openManual(t, store.Options{})
+		before := record(source, store.Expired)
+		for i := range count {
+			require.NoError(t, sh.set(source, i, inSecond))
+		}
+		clock.Add(time.Second)
+		sh.count(source, 0, 10) // finds some, and leaves the others due
+		saved := snapshotOf(source)
+		require.NoError(t, source.Close())
+
+		s, clock := openManual(t, store.Options{})
+		after := record(s, store.Expired)
+		clock.Add(time.Second)
+		require.NoError(t, s.Restore(bytes.NewReader(saved)))
+		s.Sweep()
+		assert.Len(t, append(before.take(), after.take()...), count)
+	})
 }
 
 func TestRestoreRespectsTheCap(t *testing.T) {

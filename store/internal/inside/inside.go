@@ -4,9 +4,11 @@ package inside
 
 import (
 	"errors"
+	"io"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/effect"
 	"github.com/wilt/wilt/store/internal/number"
 	"github.com/wilt/wilt/store/internal/seal"
 )
@@ -27,11 +29,34 @@ type Core interface {
 	// Expiring counts the keys that have a deadline of their own, as Stats would.
 	Expiring() int64
 
+	// Closed reports whether the store's Close has begun.
+	Closed() bool
+	// Reentry is the error for a caller inside one of the store's transactions, or nil.
+	Reentry() error
+	// SaveAt is Save. It calls instant while it holds every lock.
+	SaveAt(w io.Writer, instant func()) error
+	// Stage begins the contents of a store that is empty, and that nobody else has.
+	Stage() Stage
+
 	// The float increments take and give text, which can have more digits than a
 	// float64.
 	IncrFloat(key, delta string) (sum string, err error)
 	HIncrFloat(key, field, delta string) (sum string, err error)
 	IncrExFloatText(key string, delta number.Float, bounds number.Bounds[number.Float], when expiry.When, keepDeadline bool) (value, added string, err error)
+}
+
+// Stage rebuilds a store from a snapshot and a log. It reads no clock, and so
+// keeps what is due.
+type Stage interface {
+	// Load adds a snapshot's keys or, after an error, those that came before it.
+	Load(snapshot io.Reader) error
+	// Apply makes one change to the keys.
+	Apply(e *effect.Effect) error
+	// Bytes is the memory that the keys take.
+	Bytes() int64
+	// Install ends the stage. It gives the store the keys and its subscribers the
+	// untold expiries, unknown to its log. Then it evicts what is over the cap.
+	Install(untold []change.Record)
 }
 
 // ErrInfinite is wrapped in the overflow of a value that was infinite already.

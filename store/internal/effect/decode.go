@@ -1,0 +1,91 @@
+package effect
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/page"
+)
+
+// Decoder reads the effects of one frame. Their texts are parts of the payload.
+type Decoder struct {
+	Rest    string
+	lastKey string
+	err     error
+}
+
+const maxText = 512 << 20
+
+// Next reads an effect into e. Rest must not be empty.
+func (d *Decoder) Next(e *Effect) error {
+	tag := d.Rest[0]
+	d.Rest = d.Rest[1:]
+	*e = Effect{Kind: Kind(tag & kindMask), IsField: tag&fieldFlag != 0, KeyGone: tag&keyGoneFlag != 0, Deadline: deadline.Never}
+	if e.Kind < Put || e.Kind > Told {
+		return fmt.Errorf("an effect of unknown kind %d", e.Kind)
+	}
+	if tag&deadlineFlag != 0 {
+		zigzag := d.number()
+		e.Deadline = deadline.FromUnixMilli(int64(zigzag>>1) ^ -int64(zigzag&1))
+		if e.IsField && e.Deadline > deadline.MaxField {
+			return errors.New("a field's deadline past the limit")
+		}
+	}
+	if e.Kind.hasKey() {
+		if tag&sameKeyFlag == 0 {
+			d.lastKey = d.text()
+		}
+		e.Key = d.lastKey
+	}
+	if e.IsField {
+		e.Field = d.text()
+	}
+	if e.Kind.hasValue() {
+		e.Value = d.text()
+	}
+	if e.Kind.hasNumber() {
+		e.Number = d.number()
+	}
+	if e.Kind == OweHash {
+		e.Hash = d.hash(e.Key)
+	}
+	return d.err
+}
+
+// hash reads fields into a hash that belongs to no store.
+func (d *Decoder) hash(key string) *page.Object {
+	config := &page.Config{Seed: maphash.MakeSeed()}
+	o := page.NewHash(key, 0, config)
+	for count := d.number(); count > 0 && d.err == nil; count-- {
+		f := page.Field{Name: d.text(), Value: d.text(), Deadline: deadline.Never}
+		_, _, spot := o.Find(f.Name, config.Hash(f.Name))
+		o, _ = o.Put(spot, f, config)
+	}
+	return o
+}
+
+var errIncomplete = errors.New("an incomplete effect")
+
+func (d *Decoder) number() uint64 {
+	n, width := binary.Uvarint([]byte(d.Rest[:min(len(d.Rest), binary.MaxVarintLen64)]))
+	if width <= 0 {
+		d.err = errIncomplete
+		return 0
+	}
+	d.Rest = d.Rest[width:]
+	return n
+}
+
+func (d *Decoder) text() string {
+	length := d.number()
+	if length > uint64(min(len(d.Rest), maxText)) {
+		d.err = errIncomplete
+		return ""
+	}
+	text := d.Rest[:length]
+	d.Rest = d.Rest[length:]
+	return text
+}

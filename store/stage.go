@@ -1,0 +1,168 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/effect"
+	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
+	"github.com/wilt/wilt/store/internal/snapshot"
+)
+
+// stage is a store's next contents, in shards that nobody else knows. It is filled
+// as of the dawn of time, so what has expired is kept, to be told later.
+type stage struct {
+	store *Store
+	env   *shard.Env
+}
+
+func (s *Store) newStage() stage { return stage{s, s.env.Stage()} }
+
+func (c core) Stage() inside.Stage { return c.store.newStage() }
+
+func (st stage) open(key string) shard.Key { return st.env.Open(key, true, deadline.Earliest) }
+
+func (st stage) Load(r io.Reader) error { return st.load(r, nil) }
+
+// load adds a snapshot's keys. Unless admit is nil, it is asked about each string
+// and field, with its bare size and the time of its end. After an error the stage
+// has the records that came before.
+func (st stage) load(r io.Reader, admit func(bytes int, until deadline.Time) error) error {
+	var fields page.Builder
+	var key snapshot.Record // the latest that is no field
+	putHash := func() {
+		if fields.Len() > 0 {
+			k := st.open(key.Name)
+			k.Put(fields.Build(key.Name, deadlineOf(key), 0), "")
+		}
+	}
+	defer putHash()
+
+	for in := snapshot.NewReader(r); ; {
+		r, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if r.Kind == snapshot.Field {
+			fields.Add(page.Field{Name: r.Name, Value: r.Value, Deadline: deadlineOf(r)}, &st.env.Config)
+		} else {
+			putHash()
+			key = r
+		}
+		if r.Kind == snapshot.String {
+			k := st.open(r.Name)
+			k.PutString(r.Value, deadlineOf(r))
+		}
+		if admit != nil && r.Kind != snapshot.Hash {
+			if err := admit(len(r.Name)+len(r.Value), min(deadlineOf(key), deadlineOf(r))); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (st stage) Bytes() (bytes int64) {
+	for sh := range st.env.Each(shard.All) {
+		bytes += sh.Bytes()
+	}
+	return bytes
+}
+
+func (st stage) Apply(e *effect.Effect) error {
+	if e.Kind == effect.Flush {
+		for sh := range st.env.Each(shard.All) {
+			sh.Drop()
+		}
+		return nil
+	}
+	var applied bool
+	if e.IsField {
+		applied = st.applyToField(e)
+	} else {
+		applied = st.applyToKey(e)
+	}
+	if !applied {
+		return fmt.Errorf("an effect of kind %d does not fit the key %.100q", e.Kind, e.Key)
+	}
+	return nil
+}
+
+// applyToKey lets a deletion find nothing, as applyToField does: Restore logs the
+// removal of entries that it never let in.
+func (st stage) applyToKey(e *effect.Effect) bool {
+	switch k := st.open(e.Key); {
+	case e.Kind == effect.Put:
+		k.PutString(e.Value, e.Deadline)
+	case e.Kind == effect.Delete:
+		k.Delete()
+	case e.Kind == effect.Append && k.IsString():
+		k.Append(e.Value)
+	case e.Kind == effect.Reschedule && k.Resolve():
+		k.SetDeadline(e.Deadline)
+	case e.Kind == effect.Copy || e.Kind == effect.Rename:
+		source := st.open(e.Value)
+		o := source.Object()
+		if o == nil {
+			return false
+		}
+		if e.Kind == effect.Copy {
+			o = o.Copy(e.Key)
+		} else {
+			o = o.Clone(e.Key)
+			source.Delete()
+		}
+		k = st.open(e.Key)
+		k.Put(o, "")
+	default:
+		return false
+	}
+	return true
+}
+
+func (st stage) applyToField(e *effect.Effect) bool {
+	k := st.open(e.Key)
+	if k.IsString() {
+		return false
+	}
+	var f shard.Field
+	switch k.Find(&f, e.Field); {
+	case e.Kind == effect.Put:
+		k.PutField(&f, e.Value, e.Deadline)
+	case e.Kind == effect.Delete:
+		k.DeleteField(&f)
+	case e.Kind == effect.Reschedule && f.Found():
+		k.SetFieldDeadline(&f, e.Deadline)
+	default:
+		return false
+	}
+	return true
+}
+
+func (st stage) Install(untold []change.Record) {
+	s := st.store
+	_ = s.everywhere(false, func(*Tx) error { // Nobody has had the store, to close it.
+		s.env.Adopt(st.env)
+		// Under the locks, so that these come before any later expiry of their keys.
+		s.env.Feed.Publish(untold, change.Expired)
+		return nil
+	})
+	if s.options.Eviction != EvictNone {
+		s.cap.Evict(s.env.Clock(), shard.Spared{})
+	}
+}
+
+func (c core) Closed() bool { return c.store.closed.Load() }
+
+func (c core) Reentry() error {
+	if c.store.env.InTransaction() {
+		return errReentered
+	}
+	return nil
+}
