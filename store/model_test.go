@@ -192,7 +192,7 @@ func (m *model) advance() {
 // clock back to when it was alive. The reference never revives one.
 func (m *model) stepBack() {
 	for _, gone := range m.unseen {
-		name := pick(m.dice, "Type", "TTL", "Exists", "HLen", "HGet", "Get")
+		name := pick(m.dice, "Type", "TTL", "Exists", "HLen", "HKeys", "Get")
 		if gone.IsField {
 			name = pick(m.dice, "HGet", "HTTL", "HExists", "HMGet", "HGetWithTTL", "HPersist")
 		}
