@@ -3,6 +3,7 @@ package page
 import (
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -19,7 +20,11 @@ type Builder struct {
 const sheetFields = 128
 
 // ref is a field of a Builder.
-type ref struct{ position, number uint32 }
+type ref struct {
+	position uint32
+	sheet    uint32
+	slot     slot // which stays good: a sheet has no garbage, so growing moves no record from its end
+}
 
 // Len returns how many fields were added since the last Build.
 func (b *Builder) Len() int { return len(b.refs) }
@@ -35,8 +40,11 @@ func (b *Builder) Add(f Field, config *Config) {
 		*sheet = sheet.rebuilt("", need*(sheetFields-number%sheetFields))
 	}
 	hash := config.Hash(f.Name)
-	sheet.put(-1, hash.tag(), f)
-	b.refs = append(b.refs, ref{hash.Position(), uint32(number)})
+	index := sheet.put(-1, hash.tag(), f)
+	if len(b.refs) == cap(b.refs) {
+		b.refs = slices.Grow(b.refs, len(b.refs)) // append would add only a quarter
+	}
+	b.refs = append(b.refs, ref{hash.Position(), uint32(number / sheetFields), sheet.slots()[index]})
 }
 
 // Build returns the hash, with every field stamped now if the store keeps stamps,
@@ -86,20 +94,18 @@ func partition(refs, spare []ref, bit uint32) (low int) {
 	return low
 }
 
-func (b *Builder) source(r ref) (leaf, slot) {
-	sheet := b.sheets[r.number/sheetFields]
-	return sheet, sheet.slots()[r.number%sheetFields]
-}
-
 func (b *Builder) leaf(key string, refs []ref, now Stamp) leaf {
+	for _, r := range refs { // all at once, as they lie far apart
+		prefetch(unsafe.Pointer(&b.sheets[r.sheet].record(r.slot)[0]), 2)
+	}
 	room := 0
 	for _, r := range refs[:min(len(refs), maxFields)] { // any more are most likely repeats
-		sheet, s := b.source(r)
+		sheet, s := b.sheets[r.sheet], r.slot
 		room += slotSize + sheet.footprint(sheet.record(s))
 	}
 	l := leaf{page: newPage(key, deadline.Never, b.sheets[0].trailer, room)}
 	for _, r := range refs {
-		sheet, s := b.source(r)
+		sheet, s := b.sheets[r.sheet], r.slot
 		source := sheet.record(s)
 		if earlier, _ := l.find(sheet.text(source.name()), s.tag()); earlier >= 0 {
 			l.remove(earlier)

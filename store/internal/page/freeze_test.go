@@ -55,12 +55,13 @@ func (h hashes) allocations() map[allocation]bool {
 	return all
 }
 
-func (h hashes) wantFrozen(frozen Frozen, until deadline.Time) {
+// wantFrozen verifies that frozen has every field with its first deadline.
+func (h hashes) wantFrozen(frozen Frozen) {
 	h.Helper()
 	fields := 0
 	for o := range frozen.Objects() {
 		for f := range o.Fields() {
-			if f.Deadline == until {
+			if f.Deadline == 1000 {
 				fields++
 			}
 		}
@@ -77,7 +78,7 @@ func TestNothingIsCopiedAfterRelease(t *testing.T) {
 		if writesMeanwhile {
 			h.hexpire("big", h.names[0], 1500)
 		}
-		h.wantFrozen(frozen, 1000)
+		h.wantFrozen(frozen)
 		frozen.Release()
 		if copied := h.extend(2000); copied != 0 || h.freezes != nil {
 			t.Errorf("writes meanwhile %v: %d copies, freezes %v", writesMeanwhile, copied, h.freezes)
@@ -96,7 +97,7 @@ func TestOverlappingFreezes(t *testing.T) {
 		if copied := h.extend(3000); copied != 0 {
 			t.Errorf("%d copies of what only the released freeze held", copied)
 		}
-		h.wantFrozen(first, 1000)
+		h.wantFrozen(first)
 	})
 	for name, released := range map[string]int{"both hold all, the first ends": 0, "both hold all, the second ends": 1} {
 		t.Run(name, func(t *testing.T) {
@@ -108,7 +109,7 @@ func TestOverlappingFreezes(t *testing.T) {
 			}
 			frozen[released].Release()
 			h.extend(2000)
-			h.wantFrozen(frozen[1-released], 1000)
+			h.wantFrozen(frozen[1-released])
 		})
 	}
 }
@@ -120,7 +121,7 @@ func TestFreezeOutlastsATableThatIsPutBack(t *testing.T) {
 	h.Freeze().Release()
 	h.Table = aside
 	h.extend(2000)
-	h.wantFrozen(frozen, 1000)
+	h.wantFrozen(frozen)
 }
 
 func TestCloneBorrowsForGood(t *testing.T) {

@@ -235,7 +235,7 @@ func TestFieldsInAnyOrderStayCompact(t *testing.T) {
 func TestOutliersAreDrawnFairlyAndFrozen(t *testing.T) {
 	f := newFixture(t)
 	sorted := f.sorted(orderSize)
-	fields := append(sorted[:100:100], sorted[orderSize/2], sorted[orderSize-1])
+	fields := append([]string{sorted[orderSize/2], sorted[orderSize-1]}, sorted[:100]...)
 	var o *Object
 	for _, field := range fields {
 		o = f.hset("h", field, "v")

@@ -1,6 +1,10 @@
 package page
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
 
 // A table in order of position is fast only while the positions are spread
 // evenly. Keys that come or go in the order of a scan are not: they crowd into
@@ -102,7 +106,9 @@ func (t *Table) reorder() {
 			}
 		}
 	}
-	t.zones.refill(t.entries)
+	if t.Due() != deadline.Never {
+		t.zones.refill(t.entries)
+	}
 }
 
 // fromShuffled is From for a shuffled table.
