@@ -52,11 +52,10 @@ func TestBuilder(t *testing.T) {
 			if !maps.Equal(fieldsOf(o), fields) || o.Deadline() != 5000 {
 				t.Errorf("%+v: hash %q differs", config, key)
 			}
-			if !config.Stamped {
-				continue
-			}
-			if _, age, found, _ := o.Stalest(o.FirstDue(), 10); !found || age != 3 {
-				t.Errorf("hash %q has the age %d", key, age)
+			for _, use := range o.Uses(0, o.FirstDue()) {
+				if config.Stamped && use.Age(&f.Table, 10) != 3 {
+					t.Errorf("hash %q is not stamped", key)
+				}
 			}
 		}
 	}

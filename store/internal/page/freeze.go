@@ -65,9 +65,8 @@ func (f *freeze) holds(o *Object, position uint32) bool {
 	return false
 }
 
-// Shares reports whether a Frozen holds the object at an index, which then must
-// not change. To change an object, take it from [Table.Edit].
-func (t *Table) Shares(at int) bool {
+// shares reports whether a Frozen holds the object at an index.
+func (t *Table) shares(at int) bool {
 	for f := t.freezes; f != nil; f = f.older {
 		if f.holds(t.At(at)) {
 			return true
@@ -88,7 +87,7 @@ func (t *Table) Edit(at int) *Object {
 
 func (t *Table) unshare(at int) {
 	t.forgetReleased()
-	if !t.Shares(at) {
+	if !t.shares(at) {
 		return
 	}
 	t.thaw()

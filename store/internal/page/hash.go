@@ -241,15 +241,3 @@ func (o *Object) TouchPage(cursor uint32, now Stamp) {
 		l.record(s).setStamp(now)
 	}
 }
-
-// Stalest returns the field with the oldest stamp in the page at cursor, unless
-// that page is empty, and the next cursor.
-func (o *Object) Stalest(cursor uint32, now Stamp) (name string, age uint32, found bool, next uint64) {
-	l := o.leafAt(cursor)
-	for _, s := range l.slots() {
-		if r := l.record(s); !found || r.stamp().Age(now) > age {
-			name, age, found = l.text(r.name()), r.stamp().Age(now), true
-		}
-	}
-	return name, age, found, l.after(cursor)
-}

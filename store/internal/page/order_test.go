@@ -128,8 +128,8 @@ func TestOrderComesBack(t *testing.T) {
 		t.Error("an even table stays shuffled")
 	}
 	for i, key := range keys {
-		if _, at := f.find(key); f.Shares(at) != (i > 0 && i < orderSize/2) {
-			t.Fatalf("key %d is shared: %v", i, f.Shares(at))
+		if _, at := f.find(key); f.shares(at) != (i > 0 && i < orderSize/2) {
+			t.Fatalf("key %d is shared: %v", i, f.shares(at))
 		}
 	}
 	frozen.Release()

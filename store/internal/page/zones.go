@@ -90,23 +90,15 @@ func (t *Table) Due() deadline.Time {
 // true due instead. Either way it reports how many objects it looked at.
 func (t *Table) NextDue(cutoff deadline.Time) (at int, found bool, looked int) {
 	id, _ := t.zones.index.Earliest()
-	first := zoneID(id)
-	last := first + uint32(width(t.zones.depth)-1)
 	earliest := deadline.Never
-	for at, lastHome := t.seek(first), t.home(last); at < lastHome || t.entries[at].object != nil; at++ {
-		e := t.entries[at]
-		if e.object == nil {
-			continue
-		} else if e.place > last {
-			break
-		}
-		t.entries[at+1].prefetch()
+	for at := range t.Zone(id) {
 		looked++
-		if e.object.Due() <= cutoff {
+		due := t.entries[at].object.Due()
+		if due <= cutoff {
 			return at, true, looked
 		}
-		earliest = min(earliest, e.object.Due())
+		earliest = min(earliest, due)
 	}
-	t.zones.refile(first, earliest)
+	t.Refile(id, earliest)
 	return 0, false, looked
 }
