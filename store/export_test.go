@@ -3,12 +3,21 @@ package store
 import (
 	"fmt"
 
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // NewWithLayout is New with a power of two of shards, up to 64, and a hash
 // function that ignores the blind bits.
 var NewWithLayout = newStore
+
+// ShardIndex returns the index of a key's shard.
+func (s *Store) ShardIndex(key string) int { return s.shardOf(key).Index() }
+
+// ObserveUsed tells fn the cap's count whenever a write or an eviction is committed.
+func (s *Store) ObserveUsed(fn func(used int64)) (stop func()) {
+	return s.env.Feed.Observe(change.All, func([]change.Record) { fn(s.env.Used.Load()) })
+}
 
 // Check verifies the structure of every shard, and the byte total of the cap.
 func (s *Store) Check() error {

@@ -174,3 +174,55 @@ func TestBytesFollowTheHeapUpAndDown(t *testing.T) {
 		})
 	}
 }
+
+func TestANameThatIsHandedOutHoldsNoLargeValue(t *testing.T) {
+	const count, size = 100, 100 << 10
+	for name, names := range map[string]func(*store.Store, *handClock) []string{
+		"Keys": func(s *store.Store, _ *handClock) []string { return must(s.Keys("*")) },
+		"Scan": func(s *store.Store, _ *handClock) []string { return must(collect(s.Scan("*"))) },
+		"RandomKey": func(s *store.Store, _ *handClock) (keys []string) {
+			for range count {
+				keys = append(keys, must(s.RandomKey()))
+			}
+			return keys
+		},
+		"HKeys": func(s *store.Store, _ *handClock) []string { return must(s.HKeys("h")) },
+		"events": func(s *store.Store, clock *handClock) (names []string) {
+			defer s.Subscribe(store.Expired, func(e store.Event) { names = append(names, e.Key, e.Field) })()
+			clock.Add(time.Second)
+			s.Sweep()
+			return names
+		},
+	} {
+		before := liveHeap()
+		s, clock := openManual(t, store.Options{})
+		for i := range count {
+			require.NoError(t, s.Set(numbered("k", i), strings.Repeat("v", size), inSecond))
+			must(s.HSet("h", numbered("f", i), strings.Repeat("v", size), inSecond))
+		}
+		kept := names(s, clock)
+		require.NoError(t, s.FlushAll())
+		require.GreaterOrEqual(t, len(kept), count, name)
+		assert.Less(t, liveHeap()-before, int64(count*size/10), name)
+		runtime.KeepAlive(kept)
+	}
+}
+
+func TestNothingIsCopiedOnceSaveHasReturned(t *testing.T) {
+	for name, writer := range map[string]writerFunc{
+		"whole":  func(p []byte) (int, error) { return len(p), nil },
+		"failed": func([]byte) (int, error) { return 0, errAbort },
+	} {
+		s, _ := openManual(t, store.Options{})
+		var keys []string
+		for i := range 2000 {
+			keys = append(keys, numbered("h", i))
+			must(s.HSet(keys[i], "f", hundredBytes, inSecond))
+		}
+		_ = s.Save(writer)
+		assert.Zero(t, testing.AllocsPerRun(len(keys)-1, func() {
+			must(s.HExpire(keys[0], "f", inHour, expiry.Always))
+			keys = keys[1:]
+		}), name)
+	}
+}

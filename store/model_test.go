@@ -34,6 +34,9 @@ func TestModel(t *testing.T) {
 		}})
 		m.sweep()
 		require.Equal(m.t, must(contentsOf(m.ref)), must(contentsOf(m.store)))
+		if m.mirror != nil {
+			m.mirror.requireEqualTo(m.t, m.store, m.ref.now)
+		}
 	})
 }
 
@@ -60,6 +63,7 @@ type model struct {
 	schedule string
 	causes   store.Cause
 	heard    *recorder
+	mirror   *mirror // in some runs
 	unseen   []told // expiries that no call is known to have reported
 	saved    []byte
 	savedRef *reference
@@ -84,6 +88,9 @@ func newModel(w witness) *model {
 		rapid.SampledFrom([]int{1, 64, 2}).Draw(t, "shards"),
 		rapid.SampledFrom([]uint64{0, 0, tags | positions>>3, 0xa << 60, ^uint64(0)}).Draw(t, "blind bits")))
 	m.heard = record(m.store, m.causes)
+	if m.causes == allCauses && rapid.Bool().Draw(t, "mirrored") {
+		m.mirror = mirrorOf(m.store)
+	}
 	return m
 }
 

@@ -144,3 +144,11 @@ func TestRandomChoicesReachEverything(t *testing.T) {
 	assert.Len(t, keys, count)
 	assert.Len(t, fields, count)
 }
+
+func TestAScanForAnUnknownTypeIsRefused(t *testing.T) {
+	s := open(t, store.Options{})
+	require.NoError(t, s.Set("k", "v", never))
+	keys, _, err := s.ScanPage(0, "*", 10, store.TypeHash+1)
+	assert.ErrorIs(t, err, store.ErrInvalidArgument)
+	assert.Empty(t, keys)
+}

@@ -199,3 +199,26 @@ func TestMisusedTransactionsAndWatches(t *testing.T) {
 	w.Stop()
 	assert.True(t, must(changed(s, w)))
 }
+
+func TestRestoreTripsTheWatchOfAKeyThatItCreates(t *testing.T) {
+	source, s := open(t, store.Options{}), open(t, store.Options{})
+	require.NoError(t, source.Set("k", "v", never))
+	created, other := must(s.Watch("k")), must(s.Watch("other"))
+	require.NoError(t, s.Restore(bytes.NewReader(snapshotOf(source))))
+	assert.True(t, must(changed(s, created)))
+	assert.False(t, must(changed(s, other)))
+}
+
+func TestWatchesOfOneKeyBeginAndEndApart(t *testing.T) {
+	s := open(t, store.Options{})
+	first, second := must(s.Watch("k")), must(s.Watch("k"))
+	first.Stop()
+	assert.False(t, must(changed(s, second)))
+	require.NoError(t, s.Set("k", "v", never))
+	third := must(s.Watch("k"))
+	assert.True(t, must(changed(s, second)))
+	second.Stop()
+	assert.False(t, must(changed(s, third)))
+	must(s.Del("k"))
+	assert.True(t, must(changed(s, third)))
+}

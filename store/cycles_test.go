@@ -1,0 +1,151 @@
+package store_test
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/store"
+)
+
+// In a bubble, a deadlock fails at once, and the store's patience takes no time.
+
+func setMany(t *testing.T, s *store.Store, count int) {
+	for i := range count {
+		require.NoError(t, s.Set(numbered("k", i), "v", never))
+	}
+}
+
+func TestTwoStoresWhoseHandlersCallEachOther(t *testing.T) {
+	for name, call := range map[string]func(other *store.Store, key string){
+		"Del":   func(other *store.Store, key string) { must(other.Del(key)) },
+		"Set":   func(other *store.Store, key string) { _ = other.Set("gone:"+key, "v", never) },
+		"Sweep": func(other *store.Store, _ string) { other.Sweep() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const count = 5000
+				stores := []*store.Store{open(t, store.Options{EventBuffer: 1}), open(t, store.Options{EventBuffer: 1})}
+				var handled atomic.Int64
+				gate := make(chan struct{})
+				for i, s := range stores {
+					setMany(t, s, count)
+					s.Subscribe(store.Deleted|store.Written, func(e store.Event) {
+						if <-gate; e.Cause == store.Deleted {
+							call(stores[1-i], e.Key)
+							handled.Add(1)
+						}
+					})
+					go func() { assert.NoError(t, s.FlushAll()) }()
+				}
+				synctest.Wait()
+				close(gate)
+				time.Sleep(10 * time.Second)
+				assert.EqualValues(t, 2*count, handled.Load())
+			})
+		})
+	}
+}
+
+func TestAHandlerThatFeedsWorkersWhoWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Each job makes two more, so the queue has to grow far past its limit.
+		const depth = 14
+		s := open(t, store.Options{EventBuffer: 10})
+		jobs := make(chan string)
+		var done atomic.Int64
+		for range 4 {
+			go func() {
+				for key := range jobs {
+					if done.Add(1); len(key) < depth {
+						assert.NoError(t, s.Set(key+"0", "", never))
+						assert.NoError(t, s.Set(key+"1", "", never))
+					}
+				}
+			}()
+		}
+		s.Subscribe(store.Written, func(e store.Event) { jobs <- e.Key })
+		require.NoError(t, s.Set("", "", never))
+		time.Sleep(3 * time.Second)
+		assert.EqualValues(t, 1<<(depth+1)-1, done.Load())
+		close(jobs)
+	})
+}
+
+func TestAWriterWhoHoldsTheHandlersMutex(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{EventBuffer: 1})
+		mutex := make(chan struct{}, 1)
+		var handled atomic.Int64
+		s.Subscribe(store.Written, func(store.Event) { mutex <- struct{}{}; handled.Add(1); <-mutex })
+		mutex <- struct{}{}
+		setMany(t, s, 3000)
+		<-mutex
+		s.Sweep()
+		assert.EqualValues(t, 3000, handled.Load())
+	})
+}
+
+// pour writes from many goroutines until stop is called.
+func pour(s *store.Store, writers int, value string) (written *atomic.Int64, stop func()) {
+	written = new(atomic.Int64)
+	var running sync.WaitGroup
+	for range writers {
+		running.Go(func() {
+			for s.Set("k", value, never) == nil {
+				written.Add(1)
+			}
+		})
+	}
+	return written, func() { _ = s.Close(); running.Wait() }
+}
+
+func TestAStuckHandlerCostsLittleAndEverMoreSlowly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{EventBuffer: 1024}) // or half a MiB
+		handler := stall(s, store.Written)
+		const valuesInBuffer = 8
+		value := strings.Repeat("v", 64<<10)
+		for i := range 300 {
+			go func() { _ = s.Set(numbered("k", i), value, never) }()
+			synctest.Wait()
+		}
+		assert.InDelta(t, 2*valuesInBuffer, s.Stats().Keys, 2, "the others wait before they store")
+		assert.Equal(t, 300, handler.release())
+
+		handler = stall(s, store.Written)
+		written, stop := pour(s, 1, value)
+		time.Sleep(time.Minute)
+		assert.InDelta(t, 10*valuesInBuffer, written.Load(), 2*valuesInBuffer, "a step for each doubling")
+		time.Sleep(time.Hour)
+		assert.InDelta(t, 16*valuesInBuffer, written.Load(), 2*valuesInBuffer)
+		close(handler.gate)
+		stop()
+	})
+}
+
+func TestASlowHandlerKeepsItsBackPressure(t *testing.T) {
+	for _, pause := range []time.Duration{time.Millisecond, 105 * time.Millisecond, 3 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			s := open(t, store.Options{EventBuffer: 1000})
+			var handled atomic.Int64
+			var stopping atomic.Bool
+			s.Subscribe(store.Written, func(store.Event) {
+				if handled.Add(1)%500 == 0 && !stopping.Load() { // it works in bursts
+					time.Sleep(pause)
+				}
+			})
+			written, stop := pour(s, 1, "v")
+			time.Sleep(200 * pause)
+			assert.Less(t, written.Load()-handled.Load(), int64(8000), pause)
+			stopping.Store(true)
+			stop()
+		})
+	}
+}

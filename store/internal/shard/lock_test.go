@@ -1,0 +1,151 @@
+package shard
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func newLock() *lock {
+	l := new(lock)
+	l.init()
+	return l
+}
+
+func (l *lock) take(mode Mode) {
+	if !(mode == Shared && l.tryShared() || mode == Exclusive && l.tryExclusive()) {
+		l.await(mode, nil)
+	}
+}
+
+func (l *lock) release(mode Mode) {
+	if mode == Shared {
+		l.unlockShared()
+	} else {
+		l.unlockExclusive()
+	}
+}
+
+func TestAWriterIsAloneAmongAThousand(t *testing.T) {
+	// In a bubble, a lost wake-up fails at once as a deadlock.
+	synctest.Test(t, func(t *testing.T) {
+		l := newLock()
+		var readers, writers, faults atomic.Int32
+		var running sync.WaitGroup
+		written := 0
+		for g := range 1000 {
+			running.Go(func() {
+				for i := range 50 {
+					mode, own := Shared, &readers
+					if (g+i)%5 == 0 {
+						mode, own = Exclusive, &writers
+					}
+					l.take(mode)
+					if own.Add(1); i%7 == 0 {
+						runtime.Gosched() // as a preemption would
+					}
+					if w := writers.Load(); w > 1 || w == 1 && readers.Load() > 0 {
+						faults.Add(1)
+					}
+					if own.Add(-1); mode == Exclusive {
+						written++
+					}
+					l.release(mode)
+				}
+			})
+		}
+		running.Wait()
+		assert.Zero(t, faults.Load())
+		assert.Equal(t, 10_000, written)
+		assert.Zero(t, l.state.Load())
+	})
+}
+
+// synctest.Wait returns only once the waiter sleeps.
+func TestAWaiterSleepsUntilItsTurn(t *testing.T) {
+	for _, c := range [][2]Mode{{Shared, Exclusive}, {Exclusive, Shared}, {Exclusive, Exclusive}} {
+		synctest.Test(t, func(t *testing.T) {
+			l := newLock()
+			var in atomic.Bool
+			l.take(c[0])
+			go func() { l.take(c[1]); in.Store(true) }()
+			synctest.Wait()
+			assert.False(t, in.Load())
+			assert.False(t, l.tryShared(), "a newcomer may not pass the claimant")
+			l.release(c[0])
+			synctest.Wait()
+			assert.True(t, in.Load())
+		})
+	}
+}
+
+func TestReadersShare(t *testing.T) {
+	l := newLock()
+	assert.True(t, l.tryShared() && l.tryShared())
+	assert.False(t, l.tryExclusive())
+	assert.True(t, l.tryShared(), "a writer who gave up keeps nobody out")
+}
+
+func TestHoldersWhoComeStraightBackStarveNobody(t *testing.T) {
+	for _, hog := range []Mode{Shared, Exclusive} {
+		synctest.Test(t, func(t *testing.T) {
+			l := newLock()
+			var served atomic.Int32
+			var running sync.WaitGroup
+			const hogs, waiters = 3, 20
+			for range hogs {
+				running.Go(func() {
+					for turns := 0; served.Load() < waiters; turns++ {
+						if !assert.Less(t, turns, 10*waiters) {
+							return
+						}
+						l.take(hog)
+						time.Sleep(time.Second)
+						l.release(hog)
+					}
+				})
+			}
+			synctest.Wait()
+			for range waiters {
+				running.Go(func() { l.take(Exclusive); served.Add(1); l.release(Exclusive) })
+			}
+			running.Wait()
+		})
+	}
+}
+
+func TestOnlyTheFirstWaitsOutASlowHolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLock()
+		l.take(Exclusive)
+		start := time.Now()
+		assert.False(t, l.awaitUnlessSlow())
+		assert.False(t, l.awaitUnlessSlow())
+		assert.Equal(t, patience, time.Since(start))
+		l.release(Exclusive)
+
+		require.True(t, l.tryExclusive(), "the next holder is not slow")
+		time.AfterFunc(patience/2, l.unlockExclusive)
+		assert.True(t, l.awaitUnlessSlow())
+	})
+}
+
+func TestSpinningFollowsGOMAXPROCS(t *testing.T) {
+	defer tuneSpins()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, procs := range []int{1, 2, 1} {
+		runtime.GOMAXPROCS(procs)
+		synctest.Test(t, func(t *testing.T) {
+			l := newLock()
+			l.take(Exclusive)
+			l.awaitUnlessSlow()
+			assert.Equal(t, procs > 1, spins.Load() > 0)
+		})
+	}
+}

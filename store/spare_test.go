@@ -1,0 +1,128 @@
+package store_test
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
+)
+
+// forFullStores runs a test on a full store of each shape and each policy that evicts.
+func forFullStores(t *testing.T, test func(*testing.T, *store.Store, shape)) {
+	for _, policy := range policies[1:] {
+		t.Run(policy.String(), func(t *testing.T) {
+			forShapes(t, func(t *testing.T, sh shape) {
+				s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})
+				for i := 0; s.Stats().Evicted == 0; i++ {
+					require.NoError(t, sh.set(s, i, expiry.After(time.Hour+time.Duration(i)*time.Second)))
+				}
+				test(t, s, sh)
+			})
+		})
+	}
+}
+
+func TestNoCallEvictsWhatItStored(t *testing.T) {
+	forFullStores(t, func(t *testing.T, s *store.Store, sh shape) {
+		minute := expiry.After(time.Minute)
+		for i := range 200 {
+			lock := numbered("lock", i)
+			require.True(t, must(s.SetNX(lock, hundredBytes, minute)))
+			require.False(t, must(s.SetNX(lock, hundredBytes, minute)))
+			require.NoError(t, sh.set(s, 10_000+i, minute))
+			require.True(t, sh.has(s, 10_000+i))
+			require.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes))
+		}
+		const many = 700 // a third of the store, and all of it due sooner than the rest
+		require.NoError(t, s.UpdateAll(func(tx *store.Tx) error {
+			for i := range many {
+				require.NoError(t, sh.set(tx, 20_000+i, inSecond))
+			}
+			return nil
+		}))
+		assert.Equal(t, many, sh.count(s, 20_000, 20_000+many))
+		assert.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes))
+	})
+}
+
+func TestACopyIsNotEvictedFieldByField(t *testing.T) {
+	forFullStores(t, func(t *testing.T, s *store.Store, _ shape) {
+		var pairs []store.Pair
+		for i := range 300 {
+			pairs = append(pairs, store.Pair{Name: numbered("f", i), Value: hundredBytes})
+		}
+		must(s.HMSet("source", inSecond, pairs...))
+		require.NoError(t, s.Copy("source", "copy"))
+		assert.Equal(t, 300, must(s.HLen("copy")))
+	})
+}
+
+func TestACallThatStoresNothingEvictsNothing(t *testing.T) {
+	forFullStores(t, func(t *testing.T, s *store.Store, sh shape) {
+		require.NoError(t, s.Set("taken", "v", inHour))
+		large := strings.Repeat("v", maxBytes/4)
+		before := s.Stats().Evicted
+		assert.False(t, must(s.SetNX("taken", large, inHour)))
+		assert.False(t, must(s.HSetXX("absent", "f", large, inHour)))
+		assert.False(t, must(s.MSetNX(inHour, store.Pair{Name: "taken", Value: large})))
+		assert.NoError(t, s.Set("absent", large, expiry.After(0)))
+		assert.ErrorIs(t, errOf(s.HSet("taken", "f", large, inHour)), store.ErrWrongType)
+		assert.ErrorIs(t, s.UpdateAll(func(tx *store.Tx) error {
+			for i := range 600 {
+				require.NoError(t, sh.set(tx, 1500+i, inHour))
+			}
+			return errAbort
+		}), errAbort)
+		must(s.Expire("taken", inSecond, expiry.Always))
+		assert.Equal(t, before, s.Stats().Evicted)
+	})
+}
+
+func TestTheOvershootDoesNotGrowWithTheWriters(t *testing.T) {
+	const limit, size, writers = 1 << 20, 64 << 10, 1000
+	value := strings.Repeat("v", size)
+	for _, policy := range policies {
+		t.Run(policy.String(), func(t *testing.T) {
+			// The clock yields, so the writers are inside their calls all at once.
+			s := open(t, store.Options{Clock: yieldingClock{newHandClock(epoch)}, MaxBytes: limit, Eviction: policy})
+			var peak atomic.Int64
+			defer s.ObserveUsed(func(used int64) {
+				for old := peak.Load(); used > old && !peak.CompareAndSwap(old, used); old = peak.Load() {
+				}
+			})()
+			var running sync.WaitGroup
+			for i := range writers {
+				running.Go(func() {
+					if err := s.Set(numbered("k", i), value, inHour); policy != store.EvictNone {
+						assert.NoError(t, err)
+					}
+				})
+			}
+			running.Wait()
+			assert.Greater(t, peak.Load(), int64(limit/2))
+			assert.Less(t, peak.Load(), int64(limit+limit/8+2*size))
+		})
+	}
+}
+
+func TestEveryKindOfReadCountsAsAUseUnderLRU(t *testing.T) {
+	for name, read := range map[string]func(*store.Store){
+		"HGetAll": func(s *store.Store) { must(s.HGetAll("hot")) },
+		"HMGet":   func(s *store.Store) { must(s.HMGet("hot", "f0", "f1", "f2", "f3", "f4")) },
+	} {
+		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictLRU})
+		fillHash(s, "hot", 5, never)
+		for i := range 10_000 {
+			require.NoError(t, shapes["strings"].set(s, i, never))
+			read(s)
+		}
+		assert.Equal(t, 5, must(s.HLen("hot")), name)
+	}
+}
