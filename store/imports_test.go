@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"store"},
 	{"store/internal/batch"},
 	{"store/command", "store/durable", "store/remote", "store/snapfile", "store/transfer"},
-	{"store/ratelimit", "store/session", "store/typed"},
+	{"store/lua", "store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},
 	{"store/server/servertest", "store/internal/backendtest", "cmd/wilt"},
 }

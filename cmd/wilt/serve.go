@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/wilt/wilt/store/lua"
 	"github.com/wilt/wilt/store/server"
 )
 
@@ -23,7 +24,7 @@ func serve(ctx context.Context, opts options, std console) error {
 	}
 	return withInstance(ctx, opts, func(ctx context.Context, in *instance) error {
 		log := slog.New(slog.NewTextHandler(std.err, nil))
-		srv, err := server.New(in.store, server.Options{Password: password, Rows: in.commands(), Logger: log})
+		srv, err := server.New(in.store, server.Options{Password: password, Rows: in.commands(), Scripts: lua.Interpreter{Logger: log}, Logger: log})
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/lua"
 )
 
 var errInterrupted = errors.New("interrupted")
@@ -29,7 +30,7 @@ type shell struct {
 
 func newShell(in *instance, out io.Writer) *shell {
 	sh := &shell{out: bufio.NewWriterSize(out, 64<<10)}
-	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand())})
+	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand()), Scripts: lua.Interpreter{}})
 	sh.session = sh.table.NewSession(struct{}{})
 	return sh
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/wilt/wilt/store"
 )
@@ -52,8 +53,8 @@ func (s *Session[C]) runScript(tx *store.Tx, ev *evaluation) error {
 	var undo bool
 	ev.reply, undo = ev.script.run(&ev.call)
 	switch {
-	case run.undeclared != nil:
-		return run.undeclared
+	case run.undeclared:
+		return store.ErrUndeclaredKey
 	case undo:
 		return undone{ev.reply}
 	case run.refused:
@@ -84,7 +85,7 @@ type scriptRun[C any] struct {
 	effects    int   // commands that wrote, or await the commit
 	bytes      int64 // in their arguments
 	refused    bool  // a write did not fit under the cap
-	undeclared error
+	undeclared bool  // a command named a key outside the transaction
 }
 
 func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
@@ -100,8 +101,8 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 		reply = r.postpone(e, args)
 	default:
 		var err error
-		if reply, err = e.runOn(r.tx, args); errors.Is(err, store.ErrUndeclaredKey) {
-			r.undeclared = err
+		if reply, err = e.runOn(r.tx, args); err != nil && r.strayed(e, args, err) {
+			r.undeclared = true
 			return reply, true
 		}
 		r.refused = r.refused || errors.Is(err, store.ErrFull)
@@ -117,6 +118,15 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 		return Errorf("ERR script wrote too much and was undone: the limits are %d commands and %d bytes", MaxQueued, MaxQueuedBytes), true
 	}
 	return reply, false
+}
+
+// strayed reports whether a command that failed has a key outside the transaction.
+// Its error may not say so: which fault it reports can depend on what the key holds.
+func (r *scriptRun[C]) strayed(e *entry[C], args []string, failed error) bool {
+	return errors.Is(failed, store.ErrUndeclaredKey) || slices.ContainsFunc(e.appendKeys(nil, args), func(key string) bool {
+		_, err := r.tx.Type(key)
+		return errors.Is(err, store.ErrUndeclaredKey)
+	})
 }
 
 // postpone answers a host's command now, and has it run after the commit.

@@ -4,8 +4,8 @@
 //	client := redis.NewClient(&redis.Options{Addr: srv.Addr})
 //	srv.Advance(time.Minute) // what was due within the minute has now expired
 //
-// It has strings, hashes, transactions and expiry notifications. Other types and
-// Lua scripts are errors, so it cannot stand behind package remote.
+// It has strings, hashes, transactions, Lua scripts and notifications, so lock,
+// limiter and cache libraries run on it unmodified. Other types are errors.
 package servertest
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/lua"
 	"github.com/wilt/wilt/store/server"
 )
 
@@ -28,7 +29,8 @@ type Server struct {
 	Clock *clock.Mock
 }
 
-// Start serves an empty store on a free loopback port until the test ends.
+// Start serves an empty store on a free loopback port until the test ends. It
+// runs scripts with the default [lua.Interpreter], unless opts has another.
 func Start(t testing.TB, opts server.Options) *Server {
 	t.Helper()
 	check := func(err error) {
@@ -43,6 +45,9 @@ func Start(t testing.TB, opts server.Options) *Server {
 	check(err)
 	t.Cleanup(func() { check(s.Close()) })
 
+	if opts.Scripts == nil {
+		opts.Scripts = lua.Interpreter{Logger: opts.Logger}
+	}
 	srv, err := server.New(s, opts)
 	check(err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
