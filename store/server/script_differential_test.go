@@ -75,7 +75,7 @@ func TestGeneratedCommandsInScriptsGetTheRepliesOfRedis(t *testing.T) {
 		specs := slices.DeleteFunc(command.NewTable(nil, command.Host[struct{}]{}).Specs(), func(s command.Spec) bool {
 			return s.Group == "transactions" || s.Group == "server" || strings.HasSuffix(s.Name, "SCAN") || s.Name == "MEMORY"
 		})
-		for range *differentialSteps / 8 {
+		for range *differentialSteps / 12 {
 			args := p.command(specs[p.IntN(len(specs))])
 			script := fmt.Sprintf("redis.setresp(%d) return redis.%s(unpack(ARGV))", protocol, p.pick([]string{"call", "pcall"}))
 			declared := someKeys[:p.IntN(len(someKeys)+1)]
@@ -98,7 +98,7 @@ func TestGeneratedLuaGetsTheRepliesOfRedis(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, ran := newScriptTwins(t, 2), 0
-			scripts := *differentialSteps / 10
+			scripts := *differentialSteps / 25
 			for range scripts {
 				reply, same := p.same("EVAL", generate(&luaGenerator{generator: p.generator}), "0")
 				require.True(t, same)

@@ -1,0 +1,44 @@
+package remote_test
+
+import (
+	"fmt"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/store/lua"
+	"github.com/wilt/wilt/store/server"
+)
+
+// startWilt serves an embedded store on the real clock, which the cases wait for.
+func startWilt(t *testing.T) (addr string) {
+	srv, err := server.New(embedded(t), server.Options{Scripts: lua.Interpreter{TimeLimit: time.Hour}})
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	served := make(chan error, 1)
+	go func() { served <- srv.Serve(listener) }()
+	t.Cleanup(func() {
+		require.NoError(t, srv.Close())
+		require.NoError(t, <-served)
+	})
+	return listener.Addr().String()
+}
+
+func TestConformanceOnWiltsOwnServer(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range []int{2, 3} {
+		s := open(t, redis.NewClient(&redis.Options{Addr: startWilt(t), Protocol: protocol, ReadTimeout: patience}))
+		for _, family := range []map[string]func(scene){stringCases, counterCases, keyCases, hashCases, lapseCases} {
+			for name, run := range family {
+				t.Run(fmt.Sprintf("RESP%d/%s", protocol, name), func(t *testing.T) {
+					require.NoError(t, s.FlushAll())
+					run(scene{s, t})
+				})
+			}
+		}
+	}
+}
