@@ -25,6 +25,7 @@ type Store struct {
 	client redis.UniversalClient
 	ctx    context.Context
 	turns  *turns
+	loading
 	// broken is what every call fails with, in a store that stands in for a
 	// transaction that could not read.
 	broken error
@@ -50,7 +51,7 @@ type (
 func New(client redis.UniversalClient) (*Store, error) {
 	switch client.(type) {
 	case singleClient, clusterClient:
-		return bind(context.Background(), client, newTurns()), nil
+		return withLoads((&Store{turns: newTurns()}).bind(context.Background(), client)), nil
 	default:
 		return nil, fmt.Errorf("%w: need a *redis.Client or a *redis.ClusterClient, not %T", store.ErrInvalidArgument, client)
 	}
@@ -59,15 +60,15 @@ func New(client redis.UniversalClient) (*Store, error) {
 // WithContext returns the same store with ctx bound to every call. It is cheap
 // enough to call per request. go-redis applies the deadline of ctx to a reply
 // that it is waiting for only if the client has ContextTimeoutEnabled.
-func (s *Store) WithContext(ctx context.Context) *Store { return bind(ctx, s.client, s.turns) }
+func (s *Store) WithContext(ctx context.Context) *Store { return s.bind(ctx, s.client) }
 
 // Bind is [Store.WithContext] as a [store.Backend] has it.
 func (s *Store) Bind(ctx context.Context) store.Backend { return s.WithContext(ctx) }
 
-func bind(ctx context.Context, client redis.UniversalClient, turns *turns) *Store {
-	s := &Store{client: client, ctx: ctx, turns: turns}
-	s.seam = batch.NewSeam(s, peer{s})
-	return s
+func (s *Store) bind(ctx context.Context, client redis.UniversalClient) *Store {
+	bound := &Store{client: client, ctx: ctx, turns: s.turns, loading: s.loading}
+	bound.seam = batch.NewSeam(bound, peer{bound})
+	return bound
 }
 
 // masters returns a store for each server that holds a share of the keys.
@@ -83,7 +84,7 @@ func (s *Store) masters() ([]*Store, error) {
 	err := cluster.ForEachMaster(s.ctx, func(_ context.Context, master *redis.Client) error {
 		mu.Lock()
 		defer mu.Unlock()
-		masters = append(masters, bind(s.ctx, master, s.turns))
+		masters = append(masters, s.bind(s.ctx, master))
 		return nil
 	})
 	if err == nil && len(masters) == 0 {

@@ -44,6 +44,9 @@ func (s *Store) send(e effect, cmd redis.Cmder) error {
 	if err := cmp.Or(s.broken, checkSizes(cmd)); err != nil {
 		return err
 	}
+	if e != reads {
+		s.loads.beforeWrite(s.ctx, cmd)
+	}
 	return s.translate(s.insist(func() error { return s.client.Process(s.ctx, e.guard(cmd)) }))
 }
 

@@ -18,9 +18,6 @@ func (t *Table) Refresh(ctx context.Context, entry Entry, item Item, ahead time.
 	defer t.Site.Unlock()
 	s := t.open(entry)
 	defer t.tidy(s)
-	if s.note != nil && s.note.absent != nil {
-		t.dropNote(s) // the entry was written where the site could not see it
-	}
 	if s.flight != nil || s.note != nil {
 		return
 	}

@@ -98,6 +98,17 @@ func (t *Table) remember(f *flight, span time.Duration, absent error) {
 	t.trimNotes()
 }
 
+// Found forgets an entry's absence, for a site that does not see every write. The
+// site's lock must not be held.
+func (t *Table) Found(entry Entry) {
+	t.Site.Lock()
+	defer t.Site.Unlock()
+	if s := t.slots[entry]; s != nil && s.note != nil && s.note.absent != nil {
+		t.dropNote(s)
+		t.tidy(s)
+	}
+}
+
 func (t *Table) dropNote(s *slot) {
 	s.note.claim.Release()
 	t.notes.Remove(s.note.place)
