@@ -92,6 +92,19 @@ func TestKeysInAnyOrderStayEven(t *testing.T) {
 	}
 }
 
+// The crowd is too small to bring on a resize, which would notice it anyway.
+func TestACrowdInALargeTable(t *testing.T) {
+	f := newFixture(t)
+	for _, key := range names(orderSize) {
+		f.set("other "+key, 1000)
+	}
+	f.resize()
+	for _, key := range f.sorted(5 * orderSize)[:500] {
+		f.set(key, 1000)
+	}
+	f.checkEven()
+}
+
 // Always taking the first key of a scan leaves ever narrower positions behind.
 func TestTakingTheFirstKeyForEver(t *testing.T) {
 	f := newFixture(t)
