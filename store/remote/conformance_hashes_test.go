@@ -184,6 +184,16 @@ var lapseCases = map[string]func(scene){
 			func(k string) { s.is("[{g 2}]")(s.HRandFields(k, 2)) },
 			func(k string) { s.is("[@NoField]")(s.HMGetEx(k, never, "f")) },
 			func(k string) { s.is(0)(s.HDel(k, "f")) },
+			func(k string) { s.is(0)(s.HDel(k, "f", "x")) },
+			func(k string) { s.is(false)(s.HDelIfEqual(k, "f", "1")) },
+			func(k string) { s.is(false)(s.HSetIfEqual(k, "f", "1", "3", never)) },
+			func(k string) { s.is("[g=2@NoDeadline]")(s.HSoonest(k, 2)) },
+			func(k string) { s.is("map[g:2@NoDeadline]")(s.HGetAllWithTTL(k)) },
+			func(k string) { s.fails(store.ErrNotFound)(s.HGetEx(k, "f", hour)) },
+			func(k string) { s.is("NoField")(s.HExpire(k, "f", hour, expiry.Always)) },
+			func(k string) { s.is(true)(s.HSet(k, "f", "3", hour)) },
+			func(k string) { s.is("[false true]")(s.HMSet(k, hour, pairs("g", "3", "f", "3")...)) },
+			func(k string) { s.ok(s.atomically(func(tx scene) { tx.is(true)(tx.HSetNX(k, "f", "3", keep)) }, k)) },
 			func(k string) { s.is("NoField")(s.HExpire(k, "f", at(late), expiry.Always)) },
 			func(k string) { s.is("NoField")(s.HPersist(k, "f")) },
 			func(k string) { s.is(false)(s.HSetXX(k, "f", "3", never)) },
@@ -219,9 +229,21 @@ var lapseCases = map[string]func(scene){
 				s.is("NoDeadline")(s.TTL(k))
 			},
 			func(k string) {
-				s.is(true)(s.HSet(k, "x", "1", never))
+				s.is(true)(s.HSet(k, "x", "1", hour))
 				s.is("NoDeadline")(s.TTL(k))
-			})
+			},
+			func(k string) {
+				s.is(1)(s.HIncrBy(k, "x", 1, never))
+				s.is("NoDeadline")(s.TTL(k))
+			},
+			func(k string) {
+				s.ok(s.atomically(func(tx scene) { tx.is(true)(tx.HSet(k, "f", "3", keep)) }, k))
+				s.is("[f=3@NoDeadline]")(s.HSoonest(k, 2))
+				s.is("NoDeadline")(s.TTL(k))
+			},
+			func(k string) { s.is(0)(s.StrLen(k)) },
+			func(k string) { s.is(false)(s.SetXX(k, "x", never)) },
+			func(k string) { s.is("NoKey")(s.Expire(k, hour, expiry.Always)) })
 	},
 	"one living field among many expired": func(s scene) {
 		names, all := numbered(3000)

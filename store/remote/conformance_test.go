@@ -2,7 +2,6 @@ package remote_test
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"strings"
 	"testing"
@@ -33,6 +32,7 @@ const (
 
 var (
 	never, keep = expiry.Never(), expiry.Keep()
+	hour        = expiry.After(time.Hour)
 	due, past   = expiry.After(0), expiry.At(time.UnixMilli(-5))
 )
 
@@ -51,6 +51,15 @@ func pairs(words ...string) []store.Pair {
 type scene struct {
 	store.Commands
 	t *testing.T
+}
+
+// atomically runs fn in a transaction that fn does not fail. A check in fn must
+// hold on each run.
+func (s scene) atomically(fn func(tx scene), keys ...string) error {
+	return s.Commands.(store.Backend).Atomically(keys, func(tx store.Commands) error {
+		fn(scene{tx, s.t})
+		return nil
+	})
 }
 
 // is checks for success with these results, as [show] prints them.
@@ -144,16 +153,16 @@ func TestExample(t *testing.T) {
 // TestConformance holds every store to the same literal answers.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	cases := map[string]func(scene){}
-	for _, family := range []map[string]func(scene){stringCases, counterCases, keyCases, hashCases, lapseCases} {
-		maps.Copy(cases, family)
-	}
-	eachStore(t, func(t *testing.T, s store.Commands) {
-		for name, run := range cases {
+	eachStore(t, conform)
+}
+
+func conform(t *testing.T, s store.Commands) {
+	for _, family := range []map[string]func(scene){stringCases, counterCases, keyCases, hashCases, lapseCases, deadlineCases, transactionCases} {
+		for name, run := range family {
 			t.Run(name, func(t *testing.T) {
 				require.NoError(t, s.FlushAll())
 				run(scene{s, t})
 			})
 		}
-	})
+	}
 }

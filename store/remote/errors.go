@@ -20,7 +20,7 @@ var (
 	// ErrCrossSlot reports a call on keys that a cluster keeps apart.
 	ErrCrossSlot = errors.New("keys are in different cluster slots: give them the same hash tag, as in {user:1}:name and {user:1}:cart")
 	// ErrServerTooOld reports a server that lacks a command that the call needs.
-	ErrServerTooOld = errors.New("server is too old: field TTLs need Redis 7.4 or Valkey 9.0")
+	ErrServerTooOld = errors.New("server is too old: field TTLs came with Redis 7.4 or Valkey 9.0")
 )
 
 var errNoMasters = errors.New("cluster has no master with slots")

@@ -47,6 +47,7 @@ func TestKeysInDifferentSlots(t *testing.T) {
 		refused(s.RenameNX(a, other))
 		refused(s.Copy(a, other))
 		refused(s.CopyNX(a, other))
+		refused(s.atomically(func(scene) { t.Error("the function ran") }, a, other))
 	}
 	assert.ErrorContains(t, s.Rename(a, "b"), "hash tag")
 	s.is([]string{a})(s.Keys("*"))
@@ -101,7 +102,15 @@ func TestAFullServer(t *testing.T) {
 			full(s.IncrBy(a, 1, never))
 			full(s.HSet(h, "f", "2", at(early)))
 			full(transfer.Copy(t.Context(), s.Commands, src, transfer.Options{}))
-			s.is("map[f:1]")(s.HGetAll(h))
+			full(s.atomically(func(tx scene) {
+				tx.is(1)(tx.HDel(h, "f"))
+				tx.ok(tx.Set(a, "1", never))
+			}, a, h))
+			s.is("[f=1@NoDeadline]")(s.HSoonest(h, 2))
+			s.is("Updated")(s.HExpire(h, "f", at(early), expiry.Always))
+			s.is("1")(s.HGetEx(h, "f", hour))
+			s.ok(s.atomically(func(tx scene) { tx.ok(tx.HExpire(h, "f", at(late), expiry.Always)) }, h))
+			s.is("[f=1@4202444800999]")(s.HSoonest(h, 2))
 			s.is(1)(s.Del(h))
 		})
 	}
@@ -117,6 +126,7 @@ func TestAKeyOfAnotherType(t *testing.T) {
 	wrong := s.fails(store.ErrWrongType)
 	wrong(s.Type("queue"))
 	wrong(s.Get("queue"))
+	wrong(s.atomically(func(scene) {}, "queue"))
 	wrong(s.HSet("queue", "f", "1", never))
 	_, err := transfer.Copy(t.Context(), dst, s.Commands, transfer.Options{})
 	wrong(err)

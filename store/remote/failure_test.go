@@ -80,6 +80,12 @@ func checkIncrementsApplyOnce(s scene, p *proxy) {
 	assert.Equal(s.t, 6, p.loseReplies("evalsha", func() { increments(s.fails(io.EOF)) }))
 	s.is(8)(s.Get(a))
 	s.is(4)(s.HGet(h, "f"))
+
+	add := func(tx scene) { tx.ok(tx.Append(a, "committed")) }
+	s.ok(s.atomically(add, a))
+	s.ok(s.Set(a, "", never))
+	assert.Equal(s.t, 1, p.loseReplies("committed", func() { s.fails(io.EOF)(s.atomically(add, a)) }))
+	s.is("committed")(s.Get(a))
 }
 
 func checkOnlyReadsAreResent(s scene, p *proxy) {
@@ -182,7 +188,7 @@ func checkResumes(s scene) {
 
 func TestSentinelFailover(t *testing.T) {
 	t.Parallel()
-	master := redistest.Start(t, redistest.Redis, "--repl-diskless-sync-delay", "0")
+	master := redistest.Start(t, redistest.Redis, eager...)
 	replica := redistest.Start(t, redistest.Redis, "--replicaof", "127.0.0.1", strconv.Itoa(master.Port))
 	direct := scene{open(t, dial(t, master.Addr)), t}
 	direct.ok(direct.HSet(h, "f", "v", at(early)))
@@ -201,14 +207,11 @@ func TestSentinelFailover(t *testing.T) {
 
 func TestClusterFailover(t *testing.T) {
 	t.Parallel()
-	ctx, nodes := t.Context(), startCluster(t, "--repl-diskless-sync-delay", "0")
+	ctx, nodes := t.Context(), startCluster(t, eager...)
 	s := scene{open(t, redis.NewClusterClient(clusterOptions(nodes))), t}
 	s.ok(s.HSet(h, "f", "v", at(early)))
 
-	node := redistest.Start(t, redistest.Redis, "--cluster-enabled", "yes")
-	meet(t, node, nodes)
-	replica, id := dial(t, node.Addr), dial(t, nodes[masterOfTag].Addr).ClusterMyID(ctx).Val()
-	require.Eventually(t, func() bool { return replica.ClusterReplicate(ctx, id).Err() == nil }, patience, 10*poll)
+	replica := addReplica(t, nodes)
 	eventuallyHolds(t, replica)
 	s.is(1)(s.DBSize())
 

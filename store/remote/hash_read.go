@@ -113,7 +113,7 @@ func (s *Store) HExists(key, field string) (bool, error) {
 func (s *Store) HStrLen(key, field string) (int, error) { return s.count(reads, "hstrlen", key, field) }
 
 // HLen is [store.Store.HLen]: HLEN. For a hash of over 4,096 fields, or 512 on
-// Valkey, it counts those that have expired until the server has swept them.
+// Valkey or a replica, it counts those that have expired until the server has swept them.
 func (s *Store) HLen(key string) (int, error) {
 	r, err := s.eval(hlenScript, []string{key})
 	return int(r.integer()), err

@@ -17,7 +17,7 @@ const patience = 5 * time.Second
 // write, when Redis has just dropped a hash that had ended, or else to a chunk of
 // package transfer, which is to be written over again.
 var passing = regexp.MustCompile(`^(TRYAGAIN|LOADING|CLUSTERDOWN|MASTERDOWN|READONLY|BUSY|MOVED|ASK) ` +
-	`|^ERR (max number of clients|Script attempted to access a non local key)`)
+	`|^ERR (max number of clients|(Script a|A)ttempted to access a non local key)`)
 
 // isPassing reports a refusal that proves that nothing ran, and that may not last.
 func isPassing(err error) bool {

@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"context"
+	"flag"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,13 +54,18 @@ func startUnswept(t *testing.T, program string, config ...string) *redistest.Ser
 	return server
 }
 
-// startCluster starts three masters that share the slots evenly.
+// startCluster starts three masters of Redis that share the slots evenly.
 func startCluster(t *testing.T, config ...string) []*redistest.Server {
+	t.Helper()
+	return startClusterOf(t, redistest.Redis, config...)
+}
+
+func startClusterOf(t *testing.T, program string, config ...string) []*redistest.Server {
 	t.Helper()
 	const slots = 16384
 	ctx, nodes := t.Context(), make([]*redistest.Server, 3)
 	for i := range nodes {
-		nodes[i] = startUnswept(t, redistest.Redis, append([]string{"--cluster-enabled", "yes"}, config...)...)
+		nodes[i] = startUnswept(t, program, append([]string{"--cluster-enabled", "yes"}, config...)...)
 		client := dial(t, nodes[i].Addr)
 		require.NoError(t, client.Do(ctx, "cluster", "addslotsrange", i*slots/3, (i+1)*slots/3-1).Err())
 		meet(t, nodes[i], nodes[:i])
@@ -96,8 +102,36 @@ func startSentinel(t *testing.T, port int) *redis.FailoverOptions {
 	return &redis.FailoverOptions{MasterName: "main", SentinelAddrs: []string{sentinel.Addr}}
 }
 
+// eachProgram runs fn for Redis and for Valkey.
+func eachProgram(t *testing.T, fn func(t *testing.T, program string)) {
+	t.Parallel()
+	for _, program := range programs {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			fn(t, program)
+		})
+	}
+}
+
+// watcher is a client's hook that sees each command's error.
+type watcher func(err error)
+
+func (watcher) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (watcher) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (w watcher) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		err := next(ctx, cmd)
+		w(err)
+		return err
+	}
+}
+
 // eachStore runs fn on every kind of store. Between them they speak RESP2 and
-// RESP3.
+// RESP3. A line here holds another server to the conformance suite.
 func eachStore(t *testing.T, fn func(*testing.T, store.Commands)) {
 	for name, start := range map[string]func(*testing.T) store.Commands{
 		"embedded": func(t *testing.T) store.Commands { return embedded(t) },
@@ -126,5 +160,7 @@ func (quiet) Printf(context.Context, string, ...any) {}
 
 func TestMain(m *testing.M) {
 	redis.SetLogger(quiet{})
+	// The tests mostly wait for servers, so more of them fit than there are cores.
+	_ = flag.Set("test.parallel", "6") // the command line, parsed later, still wins
 	m.Run()
 }

@@ -87,12 +87,12 @@ func contents(s scene) map[string]string {
 	return all
 }
 
-func assertSameContents(t *testing.T, want, got store.Commands) {
+func assertSameContents(t *testing.T, want, got store.Commands, after ...any) {
 	t.Helper()
 	wanted, found := contents(scene{want, t}), contents(scene{got, t})
-	assert.Equal(t, len(wanted), len(found), "keys")
+	assert.Equal(t, len(wanted), len(found), "keys %v", after)
 	for key, text := range wanted {
-		require.True(t, text == found[key], "key %q:\n%.300q\n%.300q", key, text, found[key])
+		require.True(t, text == found[key], "key %q:\n%.300q\n%.300q\n%v", key, text, found[key], after)
 	}
 }
 
