@@ -45,9 +45,10 @@ type Log struct {
 	headDirty bool
 	synced    atomic.Uint64
 
+	rounding sync.Mutex // guards the two below; nothing is locked under it
 	// round is closed when the sync that callers share is over. It is nil between rounds.
 	round    chan struct{}
-	rounding sync.Mutex // guards round; nothing is locked under it
+	followed bool // somebody has waited for the latest round
 }
 
 // Options configures a log.
@@ -124,14 +125,14 @@ func (l *Log) Write(position uint64) error {
 func (l *Log) Sync(position uint64) error {
 	for l.synced.Load() < position {
 		l.rounding.Lock()
-		round := l.round
-		if round == nil {
+		round, company := l.round, l.followed
+		if l.followed = round != nil; round == nil {
 			l.round = make(chan struct{})
 		}
 		l.rounding.Unlock()
 		if round != nil {
 			<-round
-		} else if err := l.lead(); err != nil && l.synced.Load() < position {
+		} else if err := l.lead(company); err != nil && l.synced.Load() < position {
 			return err
 		}
 	}
@@ -141,7 +142,8 @@ func (l *Log) Sync(position uint64) error {
 // gatherYields bounds how long a leader lets others join its round.
 const gatherYields = 8
 
-func (l *Log) lead() error {
+// lead runs a round. Company says that the last one had followers.
+func (l *Log) lead(company bool) error {
 	defer func() {
 		l.rounding.Lock()
 		defer l.rounding.Unlock()
@@ -149,8 +151,9 @@ func (l *Log) lead() error {
 		l.round = nil
 	}()
 	// Those whom the last round woke are about to write again. Without them, every
-	// other round would be nearly empty.
-	for range gatherYields {
+	// other round would be nearly empty. A lone writer does not yield: that wakes
+	// another thread, which can cost as much as the sync.
+	for i := 0; company && i < gatherYields; i++ {
 		end := l.end.Load()
 		if runtime.Gosched(); l.end.Load() == end {
 			break
