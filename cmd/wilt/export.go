@@ -1,16 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/wilt/wilt/store/durable"
 	"github.com/wilt/wilt/store/transfer"
 )
 
-// export takes no lock: a save replaces the file, and never changes an open one.
+// export takes no lock, so the file or the directory may be in use.
 func export(ctx context.Context, path string, std console) error {
 	if isTerminal(std.out) {
 		return errors.New("export writes binary data: pipe it to redis-cli --pipe, or redirect it to a file")
@@ -20,12 +22,20 @@ func export(ctx context.Context, path string, std console) error {
 		return err
 	}
 	defer f.Close()
+	var snapshot io.ReadSeeker = f
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		var contents bytes.Buffer
+		if err := durable.Snapshot(path, &contents); err != nil {
+			return err
+		}
+		snapshot = bytes.NewReader(contents.Bytes())
+	}
 
 	progress := io.Discard
 	if isTerminal(std.err) {
 		progress = std.err
 	}
-	if err := exportVerified(ctx, std.out, f, progress); err != nil {
+	if err := exportVerified(ctx, std.out, snapshot, progress); err != nil {
 		return fmt.Errorf("export %s: %w", path, err)
 	}
 	return nil

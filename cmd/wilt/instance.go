@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -10,69 +12,89 @@ import (
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/durable"
 	"github.com/wilt/wilt/store/snapfile"
 )
 
-// instance is a store with the clock and the file that the flags ask for.
+// instance is a store with the clock and the files that the flags ask for.
 type instance struct {
 	store *store.Store
 	file  *snapfile.File // nil without --file
+	dir   *durable.Store // nil without --dir
 	mock  *clock.Mock    // nil on the real clock
+	saves saves
 }
 
 // withInstance loads the store, calls use, and saves however that ends. The
 // context of use ends on a signal.
 func withInstance(ctx context.Context, opts options, use func(context.Context, *instance) error) error {
-	in := &instance{}
+	in := &instance{saves: saves{last: time.Now()}}
 	storeOptions := store.Options{ManualSweep: opts.noSweep}
 	if opts.mockClock {
 		in.mock = clock.NewMock()
 		in.mock.Set(time.Now().Truncate(time.Millisecond))
 		storeOptions.Clock = in.mock
 	}
-	var err error
-	if in.store, err = store.New(storeOptions); err != nil {
+	closeStore, err := in.open(opts, storeOptions)
+	if err != nil {
 		return err
 	}
-	defer in.store.Close()
-
-	if opts.file != "" {
-		if in.file, err = snapfile.Open(opts.file, in.store); err != nil {
-			return err
-		}
-		defer in.file.Close()
+	if in.dir != nil || in.file != nil {
 		signal.Ignore(syscall.SIGPIPE) // A reader that leaves must not cost the data.
 	}
 
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	err = use(ctx, in)
-	if in.file != nil {
-		if saveErr := in.file.Save(); saveErr != nil {
-			return saveErr // Lost data outweighs whatever else went wrong.
+	return cmp.Or(closeStore(), err) // Lost data outweighs whatever else went wrong.
+}
+
+// open loads the store, and returns the function that saves and closes it.
+func (in *instance) open(opts options, storeOptions store.Options) (closeStore func() error, err error) {
+	if opts.dir != "" {
+		if in.dir, err = openDir(opts.dir, durable.Options{Store: storeOptions, Sync: opts.sync}); err != nil {
+			return nil, err
 		}
+		in.store = in.dir.Store
+		return func() error {
+			in.forgetSkippedTime()
+			return in.dir.Close()
+		}, nil
 	}
-	return err
+	if in.store, err = store.New(storeOptions); err != nil || opts.file == "" {
+		return in.store.Close, err
+	}
+	if in.file, err = snapfile.Open(opts.file, in.store); err != nil {
+		return nil, errors.Join(err, in.store.Close())
+	}
+	return func() error { return errors.Join(in.save(), in.file.Close(), in.store.Close()) }, nil
 }
 
 // commands returns what the shell and the server add to the command table.
-// Neither may be queued: it would run after the transaction's other commands.
+// Those that act may not be queued: they would run after the transaction's other commands.
 func (in *instance) commands() []command.Row[struct{}] {
 	return []command.Row[struct{}]{
-		{InMulti: command.Refused, Run: in.save, Spec: command.Spec{
+		{InMulti: command.Refused, Run: in.saveCommand, Spec: command.Spec{
 			Name: "SAVE", Arity: 1, Group: "server",
-			Summary: "Writes the snapshot that --file names."}},
+			Summary: "Writes the snapshot that --file names, or compacts --dir."}},
+		{Run: in.lastSave, Spec: command.Spec{
+			Name: "LASTSAVE", Arity: 1, Group: "server",
+			Summary: "Returns the Unix time of the last snapshot that was written, or of the start."}},
 		{InMulti: command.Refused, Run: in.advance, Spec: command.Spec{
 			Name: "ADVANCE", Arity: 2, Group: "server", Syntax: "duration",
 			Summary: "Moves the clock of --clock mock forward, as in 250ms, 90s or 1h30m."}},
 	}
 }
 
-func (in *instance) save(struct{}, []string) command.Reply {
-	if in.file == nil {
+func (in *instance) lastSave(struct{}, []string) command.Reply {
+	return command.Integer(in.diskStats().LastCompaction.Unix())
+}
+
+func (in *instance) saveCommand(struct{}, []string) command.Reply {
+	if in.file == nil && in.dir == nil {
 		return command.Errorf("ERR SAVE needs a file: start wilt with --file PATH")
 	}
-	if err := in.file.Save(); err != nil {
+	if err := in.save(); err != nil {
 		return command.Errorf("ERR %v", err)
 	}
 	return command.OK()

@@ -52,7 +52,11 @@ func run(ctx context.Context, args []string, std console) int {
 	case opts.mode == modeServe:
 		err = serve(ctx, opts, std)
 	case opts.mode == modeExport:
-		err = export(ctx, opts.snapshot, std)
+		err = export(ctx, opts.operands[0], std)
+	case opts.mode == modeImport:
+		err = importSnapshot(opts.operands[0], opts.operands[1], std)
+	case opts.mode == modeSalvage:
+		err = salvage(opts.operands[0], std)
 	default:
 		err = withInstance(ctx, opts, func(ctx context.Context, in *instance) error {
 			return runShell(ctx, in, std)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/wilt/wilt/store/durable"
 )
 
 const usage = `wilt is a key/hash store in which keys and single hash fields expire.
@@ -17,9 +19,14 @@ Usage:
   wilt [flags] < FILE   run a script, and exit 1 if any command fails
   wilt demo             a short tour of key and field expiry
   wilt serve [flags]    serve the Redis protocol
-  wilt export PATH      write a snapshot as commands for redis-cli --pipe
+  wilt export PATH      write a directory or snapshot for redis-cli --pipe
+  wilt import FILE DIR  fill an empty directory from a snapshot
+  wilt salvage DIR      keep what precedes the damage in a directory
 
 Flags:
+  --dir PATH            keep the data here, so that it survives kill -9
+  --sync everysec|always
+                        with --dir: a power cut loses a second (default), or nothing
   --file PATH           load this snapshot if it exists; save on SAVE and on exit
   --clock real|mock     a mock clock stands still until ADVANCE 90s moves it
   --no-sweep            lazy expiry only; no reply changes
@@ -36,23 +43,35 @@ Further flags of serve:
 type mode string
 
 const (
-	modeShell  mode = ""
-	modeDemo   mode = "demo"
-	modeServe  mode = "serve"
-	modeExport mode = "export"
+	modeShell   mode = ""
+	modeDemo    mode = "demo"
+	modeServe   mode = "serve"
+	modeExport  mode = "export"
+	modeImport  mode = "import"
+	modeSalvage mode = "salvage"
 )
 
 var flagsOfMode = map[mode][]string{
-	modeShell:  {"file", "clock", "no-sweep"},
-	modeServe:  {"file", "clock", "no-sweep", "addr", "save-every", "password-file"},
-	modeDemo:   nil,
-	modeExport: nil,
+	modeShell:   {"dir", "sync", "file", "clock", "no-sweep"},
+	modeServe:   {"dir", "sync", "file", "clock", "no-sweep", "addr", "save-every", "password-file"},
+	modeDemo:    nil,
+	modeExport:  nil,
+	modeImport:  nil,
+	modeSalvage: nil,
+}
+
+var operandsOfMode = map[mode][]string{
+	modeExport:  {"a snapshot or a directory"},
+	modeImport:  {"a snapshot", "a directory"},
+	modeSalvage: {"a directory"},
 }
 
 type options struct {
 	mode    mode
 	version bool
 
+	dir       string
+	sync      durable.Sync
 	file      string
 	mockClock bool
 	noSweep   bool
@@ -61,7 +80,7 @@ type options struct {
 	saveEvery    time.Duration
 	passwordFile string
 
-	snapshot string // export's operand
+	operands []string
 }
 
 // parseOptions takes flags on either side of the subcommand. It returns
@@ -91,8 +110,12 @@ func parseOptions(args []string) (options, error) {
 		switch {
 		case !slices.Contains(flagsOfMode[o.mode], f.Name):
 			err = fmt.Errorf("--%s does not apply to '%s'", f.Name, strings.TrimSpace("wilt "+string(o.mode)))
-		case f.Name != "clock" && f.Value.String() == "": // most often an unset shell variable
+		case f.Name != "clock" && f.Name != "sync" && f.Value.String() == "": // most often an unset shell variable
 			err = fmt.Errorf("--%s is empty", f.Name)
+		case f.Name == "dir" && o.file != "":
+			err = errors.New("--dir and --file exclude each other; 'wilt import FILE DIR' moves the data over")
+		case f.Name == "sync" && o.dir == "":
+			err = errors.New("--sync needs --dir")
 		case f.Name == "save-every" && o.file == "":
 			err = errors.New("--save-every needs --file")
 		case f.Name == "save-every" && o.saveEvery < 0:
@@ -106,6 +129,18 @@ func (o *options) flagSet() *flag.FlagSet {
 	flags := flag.NewFlagSet("wilt", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&o.version, "version", false, "")
+	flags.StringVar(&o.dir, "dir", "", "")
+	flags.Func("sync", "", func(name string) error {
+		switch strings.ToLower(name) {
+		case "everysec":
+			o.sync = durable.SyncEverySecond
+		case "always":
+			o.sync = durable.SyncAlways
+		default:
+			return errors.New("want everysec or always")
+		}
+		return nil
+	})
 	flags.StringVar(&o.file, "file", "", "")
 	flags.BoolVar(&o.noSweep, "no-sweep", false, "")
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:6379", "")
@@ -132,13 +167,13 @@ func (o *options) takeWords(words []string) error {
 		return flag.ErrHelp
 	case !known || o.mode == modeShell:
 		return fmt.Errorf("unknown subcommand %q; commands and scripts go on standard input", o.mode)
-	case o.mode == modeExport && len(words) == 0:
-		return errors.New("export needs the path of a snapshot")
-	case o.mode == modeExport:
-		o.snapshot, words = words[0], words[1:]
 	}
-	if len(words) > 0 {
-		return fmt.Errorf("unexpected argument %q", words[0])
+	switch want := operandsOfMode[o.mode]; {
+	case len(words) < len(want):
+		return fmt.Errorf("%s needs the path of %s", o.mode, want[len(words)])
+	case len(words) > len(want):
+		return fmt.Errorf("unexpected argument %q", words[len(want)])
 	}
+	o.operands = append(o.operands, words...)
 	return nil
 }

@@ -24,7 +24,7 @@ func serve(ctx context.Context, opts options, std console) error {
 	}
 	return withInstance(ctx, opts, func(ctx context.Context, in *instance) error {
 		log := slog.New(slog.NewTextHandler(std.err, nil))
-		srv, err := server.New(in.store, server.Options{Password: password, Rows: in.commands(), Scripts: lua.Interpreter{Logger: log}, Logger: log})
+		srv, err := server.New(in.store, server.Options{Password: password, Rows: in.commands(), Sections: in.sections(), Scripts: lua.Interpreter{Logger: log}, Logger: log})
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func serve(ctx context.Context, opts options, std console) error {
 		for {
 			select {
 			case <-in.saveDue(opts.saveEvery):
-				if err := in.file.Save(); err != nil {
+				if err := in.save(); err != nil {
 					log.Error("cannot save", "error", err)
 				}
 			case err := <-served:

@@ -30,7 +30,7 @@ type shell struct {
 
 func newShell(in *instance, out io.Writer) *shell {
 	sh := &shell{out: bufio.NewWriterSize(out, 64<<10)}
-	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand()), Scripts: lua.Interpreter{}})
+	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand()), Sections: in.sections(), Scripts: lua.Interpreter{}})
 	sh.session = sh.table.NewSession(struct{}{})
 	return sh
 }

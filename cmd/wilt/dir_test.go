@@ -1,0 +1,114 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/durable"
+)
+
+func TestDirSurvivesAKillAndCanBeExportedInUse(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := start(t, "serve", "--addr", "127.0.0.1:0", "--dir", "data", "--sync", "always")
+	client, ctx := connect(t, p.err, ""), t.Context()
+	require.NoError(t, client.MSet(ctx, "revoked", "v", "kept", "v").Err())
+	require.NoError(t, client.Save(ctx).Err())
+	require.NoError(t, client.Del(ctx, "revoked").Err())
+	assert.Equal(t, map[string]string{"appendonly": "yes"}, client.ConfigGet(ctx, "appendonly").Val())
+	assert.Subset(t, client.InfoMap(ctx, "persistence").Val()["Persistence"],
+		map[string]string{"aof_enabled": "1", "aof_last_write_status": "ok", "rdb_saves": "1", "unsynced_bytes": "0"})
+
+	assert.Equal(t, outcome{err: "wilt: open data: in use by another store\n", status: exitFailure}, wilt(t, "", "--dir", "data"))
+	exported := wilt(t, "", "export", "data")
+	assert.Contains(t, exported.out, "kept")
+	assert.NotContains(t, exported.out, "revoked")
+
+	require.NoError(t, p.Process.Kill())
+	p.end(t)
+	assert.Equal(t, outcome{out: "1) \"kept\"\n"}, wilt(t, "KEYS *", "--dir", "data"))
+}
+
+func TestSyncNamesItsMode(t *testing.T) {
+	for name, want := range map[string]durable.Sync{"everysec": durable.SyncEverySecond, "always": durable.SyncAlways} {
+		opts, err := parseOptions([]string{"--dir", "d", "--sync", name})
+		require.NoError(t, err)
+		assert.Equal(t, want, opts.sync)
+	}
+}
+
+func TestWhatAdvanceMadeDueStaysGone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, flag := range []string{"--file=db", "--dir=data"} {
+		require.Zero(t, wilt(t, "SET k v EX 3600\nADVANCE 1h", flag, "--clock=mock", "--no-sweep").status)
+		assert.Equal(t, outcome{out: "(nil)\n"}, wilt(t, "GET k", flag))
+	}
+}
+
+func TestImportMovesAFileToADirectory(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.Zero(t, wilt(t, "HSETEX h PXAT 4102444800002 FIELDS 1 f v", "--file", "db").status)
+	assert.Equal(t, outcome{err: "wilt: imported 1 keys and 1 fields\n"}, wilt(t, "", "import", "db", "data"))
+	assert.Equal(t, outcome{out: "1) (integer) 4102444800002\n"}, wilt(t, "HPEXPIRETIME h FIELDS 1 f", "--dir", "data"))
+	assert.Equal(t,
+		outcome{err: "wilt: data has keys already; import into a new directory\n", status: exitFailure},
+		wilt(t, "", "import", "db", "data"))
+}
+
+func TestSalvageOpensADamagedDirectory(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.Zero(t, wilt(t, "SET a first\nSET b second\nSET c third", "--dir", "data").status)
+	log := filepath.Join("data", "wilt-000000000000.log")
+	data, err := os.ReadFile(log)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(log, []byte(strings.Replace(string(data), "second", "Second", 1)), 0o600))
+
+	const cause = "the directory is damaged: wilt-000000000000.log: the frame that begins at byte 14 fails its checksum\n"
+	assert.Equal(t, outcome{
+		err:    "wilt: open data: " + cause + "wilt: restore a backup, or keep what precedes the damage with 'wilt salvage'\n",
+		status: exitFailure,
+	}, wilt(t, "KEYS *", "--dir", "data"))
+	assert.Equal(t, outcome{err: "wilt: read data: " + cause, status: exitFailure}, wilt(t, "", "export", "data"))
+	assert.Equal(t,
+		outcome{err: "wilt: " + cause + "wilt: kept 1 keys and 0 fields; the old files are copied to damaged-1-*\n"},
+		wilt(t, "", "salvage", "data"))
+	assert.Equal(t, outcome{err: "wilt: data is sound, and is left as it is\n"}, wilt(t, "", "salvage", "data"))
+	assert.Equal(t, outcome{out: "1) \"a\"\n"}, wilt(t, "KEYS *", "--dir", "data"))
+}
+
+func TestAClientCanTellThatSavingFails(t *testing.T) {
+	for flag, obstacle := range map[string]string{"--file": "db.wilt-tmp", "--dir": "db/wilt.tmp"} {
+		t.Chdir(t.TempDir())
+		synctest.Test(t, func(t *testing.T) {
+			opts, err := parseOptions([]string{flag, "db"})
+			require.NoError(t, err)
+			in := &instance{saves: saves{last: time.Now()}}
+			closeStore, err := in.open(opts, store.Options{})
+			require.NoError(t, err)
+			defer func() { assert.NoError(t, closeStore()) }()
+			session := newShell(in, io.Discard).session
+			do := func(line string) command.Reply { return session.Do(strings.Fields(line)) }
+			start := time.Now().Unix()
+
+			require.NoError(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700))
+			time.Sleep(time.Minute)
+			assert.Equal(t, command.KindError, do("SAVE").Kind)
+			assert.Equal(t, start, do("LASTSAVE").Int)
+			assert.Regexp(t, `(?s)rdb_last_bgsave_status:err\r.*last_error:.*directory`, do("INFO persistence").Text)
+
+			require.NoError(t, os.RemoveAll(obstacle))
+			assert.Equal(t, command.OK(), do("SAVE"))
+			assert.Equal(t, start+60, do("LASTSAVE").Int)
+			assert.Contains(t, do("INFO persistence").Text, "rdb_last_bgsave_status:ok")
+		})
+	}
+}
