@@ -20,16 +20,22 @@ type increxOptions struct {
 }
 
 func increx(db database, args []string) (Reply, error) {
-	o := increxOptions{intDelta: 1, expiry: expiryOption{when: expiry.Keep()}}
-	for rest, err := args[2:], error(nil); len(rest) > 0; {
-		if rest, err = o.cut(rest); err != nil {
-			return Reply{}, err
-		}
+	o, err := parseIncrEx(args[2:])
+	if err != nil {
+		return Reply{}, err
 	}
 	if o.byFloat {
 		return o.addFloat(db, args[1])
 	}
 	return o.addInt(db, args[1])
+}
+
+func parseIncrEx(args []string) (o increxOptions, err error) {
+	o = increxOptions{intDelta: 1, expiry: expiryOption{when: expiry.Keep()}}
+	for len(args) > 0 && err == nil {
+		args, err = o.cut(args)
+	}
+	return o, err
 }
 
 // cut takes one option from the front of args. None may repeat.

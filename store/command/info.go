@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // sectionOrder is Redis's. A host's other sections follow.
@@ -60,10 +61,12 @@ func storeSections(s *store.Store) []Section {
 	figure := func(name string, n int64) store.Pair {
 		return store.Pair{Name: name, Value: strconv.FormatInt(n, 10)}
 	}
-	stats := s.Stats()
+	stats, core := s.Stats(), inside.Of(s)
+	_, policy := core.Cap()
 	var databases []store.Pair
 	if stats.Keys > 0 {
-		databases = []store.Pair{{Name: "db0", Value: fmt.Sprintf("keys=%d,fields=%d", stats.Keys, stats.Fields)}}
+		// An avg_ttl of 0 is Redis's for unknown. A fourth figure would make older monitors skip the line.
+		databases = []store.Pair{{Name: "db0", Value: fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", stats.Keys, core.Expiring())}}
 	}
 	return []Section{
 		section("Memory",
@@ -71,7 +74,8 @@ func storeSections(s *store.Store) []Section {
 			store.Pair{Name: "used_memory_human", Value: humanBytes(stats.Bytes)},
 			figure("used_memory_dataset", stats.Bytes),
 			figure("maxmemory", stats.MaxBytes),
-			store.Pair{Name: "maxmemory_human", Value: humanBytes(stats.MaxBytes)}),
+			store.Pair{Name: "maxmemory_human", Value: humanBytes(stats.MaxBytes)},
+			store.Pair{Name: "maxmemory_policy", Value: policy}),
 		section("Stats",
 			figure("keyspace_hits", stats.Hits),
 			figure("keyspace_misses", stats.Misses),

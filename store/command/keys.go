@@ -6,6 +6,7 @@ var keyRows = []row{
 	{"DEL", -2, writes, allKeys, del, "key [key ...]", "Deletes keys, and counts those that existed."},
 	{"UNLINK", -2, writes, allKeys, del, "key [key ...]", "Is DEL, whose time does not depend on a key's size either."},
 	{"EXISTS", -2, reads, allKeys, exists, "key [key ...]", "Counts the keys that exist."},
+	{"TOUCH", -2, reads, allKeys, touch, "key [key ...]", "Is EXISTS, and counts as a use of the keys under eviction."},
 	{"TYPE", 2, reads, oneKey, typeOf, "key", "Answers string, hash or none."},
 	{"RENAME", 3, writes, twoKeys, rename, "key newkey", "Moves a key, with all its deadlines."},
 	{"RENAMENX", 3, writes, twoKeys, renamenx, "key newkey", "Moves a key if the new one does not exist."},

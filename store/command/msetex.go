@@ -19,39 +19,48 @@ func cutPairs(args []string) (pairs, rest []string, err error) {
 	return args[:2*n], args[2*n:], nil
 }
 
-func msetex(db database, args []string) (Reply, error) {
-	pairs, rest, err := cutPairs(args[1:])
-	if err != nil {
-		return Reply{}, err
-	}
-	var nx, xx bool
-	var option expiryOption
-	for ok := true; len(rest) > 0; {
+type msetexOptions struct {
+	pairs  []string
+	nx, xx bool
+	expiry expiryOption
+}
+
+func parseMSetEx(args []string) (o msetexOptions, err error) {
+	o.pairs, args, err = cutPairs(args)
+	for ok := true; len(args) > 0; {
 		switch {
-		case is(rest[0], "NX") && !xx:
-			nx, rest = true, rest[1:]
-		case is(rest[0], "XX") && !nx:
-			xx, rest = true, rest[1:]
+		case is(args[0], "NX") && !o.xx:
+			o.nx, args = true, args[1:]
+		case is(args[0], "XX") && !o.nx:
+			o.xx, args = true, args[1:]
 		default:
-			if rest, ok = option.cut(rest, "KEEPTTL", expiry.Keep()); !ok {
-				return Reply{}, errSyntax
+			if args, ok = o.expiry.cut(args, "KEEPTTL", expiry.Keep()); !ok {
+				return o, errSyntax
 			}
 		}
 	}
-	when, err := option.resolve(db)
+	return o, err
+}
+
+func msetex(db database, args []string) (Reply, error) {
+	o, err := parseMSetEx(args[1:])
+	if err != nil {
+		return Reply{}, err
+	}
+	when, err := o.expiry.resolve(db)
 	switch {
 	case err != nil:
 		return Reply{}, err
-	case nx:
-		return flag(db.MSetNX(when, pairsOf(pairs)...))
-	case !xx:
-		return Integer(1), db.MSet(when, pairsOf(pairs)...)
+	case o.nx:
+		return flag(db.MSetNX(when, pairsOf(o.pairs)...))
+	case !o.xx:
+		return Integer(1), db.MSet(when, pairsOf(o.pairs)...)
 	}
 	keys := countedPairs.appendKeys(nil, args)
 	return atomicallyOn(db, keys, func(db database) (Reply, error) {
 		if n, err := db.Exists(keys...); n < len(keys) {
 			return Integer(0), err
 		}
-		return Integer(1), db.MSet(when, pairsOf(pairs)...)
+		return Integer(1), db.MSet(when, pairsOf(o.pairs)...)
 	})
 }

@@ -65,10 +65,14 @@ const (
 	allKeys
 	keyPairs
 	countedPairs // a count, and then that many keys with values
+	secondKey    // after a subcommand
 )
 
 // appendKeys appends the keys among args, if a [Spec] cannot say where they are.
 func (l keyLayout) appendKeys(keys, args []string) []string {
+	if l == secondKey && len(args) > 2 {
+		return append(keys, args[2])
+	}
 	if l == countedPairs {
 		pairs, _, _ := cutPairs(args[1:]) // a command with a bad count touches no key
 		for i := 0; i < len(pairs); i += 2 {
@@ -102,5 +106,6 @@ var dataGroups = []struct {
 	{"hash", fieldTTLRows},
 	{"generic", keyRows},
 	{"generic", keyTTLRows},
+	{"server", memoryRows},
 	{"connection", connectionRows},
 }

@@ -101,7 +101,7 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 		reply = r.postpone(e, args)
 	default:
 		var err error
-		if reply, err = e.runOn(r.tx, args); err != nil && r.strayed(e, args, err) {
+		if reply, err = r.session.runOn(r.tx, e, args); err != nil && r.strayed(e, args, err) {
 			r.undeclared = true
 			return reply, true
 		}

@@ -46,7 +46,7 @@ func (s *Session[C]) Do(args []string) Reply {
 	case s.multi != nil && e.inMulti != Immediate:
 		return s.enqueue(e, args)
 	case e.onData != nil:
-		reply, _ := e.runOn(s.table.store, args)
+		reply, _ := s.runOn(s.table.store, e, args)
 		return reply
 	case e.onScript != nil:
 		return s.evaluate(e, args)
@@ -67,8 +67,8 @@ func (s *Session[C]) Reset() {
 
 // runOn is the way of every data command: alone, in MULTI or in a script. The
 // reply already words the error, which is for a transaction to judge.
-func (e *entry[C]) runOn(db database, args []string) (Reply, error) {
-	reply, err := e.onData(db, args)
+func (s *Session[C]) runOn(db database, e *entry[C], args []string) (Reply, error) {
+	reply, err := s.runData(db, e, args)
 	if err != nil {
 		reply = failure(e.Name, err)
 	}

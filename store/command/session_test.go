@@ -183,6 +183,6 @@ func TestWatch(t *testing.T) {
 
 func TestInfoShowsTheStats(t *testing.T) {
 	c := newClient(t, store.Options{})
-	c.expect("HSET h a 1 b 2 | HGET h a | HGET h c | INFO keyspace", "# Keyspace\r\ndb0:keys=1,fields=2\r\n")
+	c.expect("HSET h a 1 b 2 | HGET h a | HGET h c | HEXPIRE h 9 FIELDS 1 a | SET s 1 EX 9 | INFO keyspace", "# Keyspace\r\ndb0:keys=2,expires=1,avg_ttl=0\r\n")
 	assert.Contains(t, c.do("INFO").Text, "keyspace_hits:1\r\nkeyspace_misses:1\r\n")
 }

@@ -22,6 +22,7 @@ var stringRows = []row{
 	{"MSETEX", -4, writes, countedPairs, msetex, "numkeys key value [key value ...] [NX | XX] [" + timeOptions + " | KEEPTTL]",
 		"Sets several strings and their deadline at once."},
 	{"GETRANGE", 4, reads, oneKey, getrange, "key start end", "Answers a part of a string; a negative index counts from its end."},
+	{"SETRANGE", 4, writes, oneKey, setrange, "key offset value", "Overwrites a part of a string, and keeps its deadline."},
 	{"APPEND", 3, writes, oneKey, appendTo, "key value", "Lengthens a string, and keeps its deadline."},
 	{"STRLEN", 2, reads, oneKey, strlen, "key", "Answers the length of a string."},
 	{"DELEX", -2, writes, oneKey, delex, "key [IFEQ value | IFNE value]", "Deletes a key if its string is, or is not, the value."},

@@ -95,6 +95,11 @@ func (s *Session[C]) enqueue(e *entry[C], args []string) Reply {
 			return s.refuse(e, failure(e.Name, err))
 		}
 	}
+	if e.onData != nil && e.Name == "MEMORY" {
+		if err := checkMemory(args); err != nil {
+			return s.refuse(e, failure(e.Name, err))
+		}
+	}
 	if m := s.multi; !m.doomed {
 		m.bytes += footprint(args)
 		if len(m.queue) == MaxQueued || m.bytes > MaxQueuedBytes {
@@ -183,7 +188,7 @@ func (s *Session[C]) runDataCommands(m *transaction[C]) ([]Reply, error) {
 func (s *Session[C]) runQueued(tx *store.Tx, q *queued[C]) (reply Reply, err error) {
 	switch {
 	case q.onData != nil:
-		if reply, err = q.runOn(tx, q.args); errors.Is(err, store.ErrFull) {
+		if reply, err = s.runOn(tx, q.entry, q.args); errors.Is(err, store.ErrFull) {
 			return reply, undone{reply}
 		}
 	case q.onScript != nil:

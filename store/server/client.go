@@ -18,15 +18,19 @@ var clientFamily = family{
 	{"GETNAME", 2, (*conn).clientGetName, ""},
 	{"SETNAME", 3, (*conn).clientSetName, "name"},
 	{"SETINFO", 4, (*conn).clientSetInfo, "LIB-NAME name | LIB-VER version"},
+	{"TRACKING", -3, (*conn).clientTracking, "ON | OFF [REDIRECT id] [BCAST] [PREFIX prefix ...] [OPTIN | OPTOUT] [NOLOOP]"},
+	{"CACHING", 3, (*conn).clientCaching, "YES | NO"},
+	{"GETREDIR", 2, (*conn).clientGetRedir, ""},
+	{"TRACKINGINFO", 2, (*conn).clientTrackingInfo, ""},
 }
 
 func (c *conn) clientID([]string) command.Reply { return command.Integer(c.id) }
 
 func (c *conn) clientInfo([]string) command.Reply {
-	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s db=0 sub=%d psub=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
+	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s db=0 sub=%d psub=%d user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name,
 		len(c.subscriptions.topics[byName]), len(c.subscriptions.topics[byPattern]),
-		defaultUser, c.protocol(), c.labels.libName, c.labels.libVersion)
+		defaultUser, c.redirectID(), c.protocol(), c.labels.libName, c.labels.libVersion)
 	return command.Reply{Kind: command.KindVerbatim, Text: text}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
+	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
@@ -79,12 +80,7 @@ func TestGoRedis(t *testing.T) {
 
 func TestRueidis(t *testing.T) {
 	ctx, srv := startForClient(t)
-	options := rueidis.ClientOption{InitAddress: []string{srv.Addr}, Password: "pw"}
-	_, err := rueidis.NewClient(options)
-	require.ErrorIs(t, err, rueidis.ErrNoCache, "a cache that is never invalidated must not start")
-
-	options.DisableCache = true
-	client, err := rueidis.NewClient(options)
+	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{srv.Addr}, Password: "pw"})
 	require.NoError(t, err)
 	defer client.Close()
 	conn, release := client.Dedicate()
@@ -116,6 +112,30 @@ func TestRueidis(t *testing.T) {
 	require.Equal(t, map[string]string{"b": "2"}, fields)
 }
 
+func TestRueidisCachesWithItsDefaults(t *testing.T) {
+	ctx, srv := startForClient(t)
+	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{srv.Addr}, Password: "pw"})
+	require.NoError(t, err)
+	defer client.Close()
+	read := func() rueidis.RedisResult {
+		return client.DoCache(ctx, client.B().Hget().Key("h").Field("a").Cache(), time.Hour)
+	}
+	becomes := func(want string) {
+		require.Eventually(t, func() bool { got, _ := read().ToString(); return got == want }, patience, time.Millisecond)
+		require.True(t, read().IsCacheHit())
+	}
+	becomes("")
+	_, err = srv.Store.HSet("h", "a", "1", expiry.After(time.Minute))
+	require.NoError(t, err)
+	becomes("1")
+	srv.Advance(time.Minute)
+	becomes("")
+	require.NoError(t, client.Do(ctx, client.B().Hset().Key("h").FieldValue().FieldValue("a", "2").Build()).Error())
+	becomes("2")
+	require.NoError(t, client.Do(ctx, client.B().Flushall().Build()).Error())
+	becomes("")
+}
+
 func TestRedisCLI(t *testing.T) {
 	program := redistest.Program(t, redistest.CLI)
 	for _, protocol := range []string{"-2", "-3"} {
@@ -134,6 +154,7 @@ func TestRedisCLI(t *testing.T) {
 			run("MULTI\nHSETEX h EX 60 FIELDS 1 a 1\nHTTL h FIELDS 1 a\nEXEC\n", "--no-raw"))
 		require.Contains(t, run(strings.Repeat("INCR n\r\n", 1000), "--pipe"), "errors: 0, replies: 1000")
 		require.Equal(t, "n\n", run("", "--scan", "--pattern", "n*"))
+		require.Regexp(t, `Biggest +hash found "h" has [1-9]\d+ bytes`, run("", "--memkeys"))
 		require.Contains(t, run("HELP HGET\n"), "key field")
 		require.Contains(t, run("", "CLIENT", "HELP"), "CLIENT SETNAME name\n")
 

@@ -32,6 +32,7 @@ type conn struct {
 	mailbox mailbox
 	account account
 	traffic traffic
+	tracker *tracker
 
 	interrupt sync.Once              // ends the reading of commands
 	cut       atomic.Bool            // the client has been cut off
@@ -48,11 +49,13 @@ type conn struct {
 	leaving       bool        // no further command is to be read
 	held          int64       // what the reply in hand has added to account
 	labels        labels
-	subscriptions subscriptions
+	subscriptions subscriptions // deliver reads it too, so it changes under mu
+	tracking      *trackingMode // what tracker.mode holds
+	caching       bool          // CLIENT CACHING holds for the next command
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
-	c := &conn{server: s, socket: socket, id: id}
+	c := &conn{server: s, socket: socket, id: id, tracker: &tracker{id: id}}
 	c.account.budget = &s.budget
 	c.session = s.table.NewSession(c)
 	c.outbox = newOutbox(c)
@@ -117,11 +120,11 @@ func (c *conn) run(args []string) {
 			c.leaving = true // what became of its transaction is unknown
 		}
 	}()
-	if c.subscriptions.count() > 0 {
-		c.encodeMessages() // so that the answer to a PING follows all that came before it
-	}
+	c.encodeMessages() // so that the answer to a PING follows all that came before it
 	reply := c.session.Do(args)
 	c.answer(&reply)
+	c.endCaching(args[0])
+	c.encodeMessages() // so that a write and its invalidations go out together
 }
 
 // refuse gives the reason for hanging up.
@@ -170,7 +173,7 @@ func (c *conn) writeFailed(err error) {
 // hangUp releases what the client held, sends what it is owed, and closes.
 func (c *conn) hangUp() {
 	c.session.Reset()
-	c.unsubscribeAll()
+	c.setTracking(nil)
 
 	// Input is discarded meanwhile, or a client that reads only after it has
 	// written its whole pipeline would never get to read.
@@ -179,7 +182,8 @@ func (c *conn) hangUp() {
 	var discarding sync.WaitGroup
 	discarding.Go(func() { _, _ = io.Copy(io.Discard, c.socket) })
 
-	c.mailbox.delivering.Wait()
+	c.mailbox.close()
+	c.unsubscribeAll()
 	_ = c.flush()
 	c.outbox.sending.Wait()
 	if halfCloser, ok := c.socket.(interface{ CloseWrite() error }); ok && !c.cut.Load() {

@@ -87,7 +87,7 @@ func specInfo(spec command.Spec) command.Reply {
 // onlyReads reports whether a command that does not write reads data, which is
 // what makes a client send it to a replica.
 func onlyReads(spec command.Spec) bool {
-	return spec.Group == "generic" || spec.FirstKey > 0 && spec.Group != "transactions"
+	return spec.Group == "generic" || strings.HasSuffix(spec.Name, "_RO") || spec.FirstKey > 0 && spec.Group != "transactions"
 }
 
 // specDocs gives each word of the syntax as an argument, which is enough for

@@ -56,7 +56,7 @@ func (w *wire) node() node {
 		_, err := io.ReadFull(w.in, text)
 		require.NoError(w.t, err)
 		n.text = string(text[:size])
-	case n.kind == '*' || n.kind == '%':
+	case strings.IndexByte("*%~>", n.kind) >= 0:
 		if n.text = ""; n.kind == '%' {
 			size *= 2
 		}
@@ -92,7 +92,7 @@ func settle(name string, n node) node {
 		slices.SortFunc(n.items, func(a, b node) int { return strings.Compare(a.text, b.text) })
 	case (name == "SCAN" || name == "HSCAN") && n.kind == '*':
 		n.items[1] = settle("KEYS", n.items[1])
-	case name == "RANDOMKEY", name == "HRANDFIELD", name == "TIME":
+	case name == "RANDOMKEY", name == "HRANDFIELD", name == "TIME", name == "MEMORY":
 		n.text = ""
 		for i, item := range n.items {
 			n.items[i] = settle(name, item)
@@ -125,10 +125,14 @@ type twins struct {
 	ours, theirs *wire
 	history      []string
 	succeeded    map[string]bool
+	// listeners hear every event and invalidation of ours and of theirs, or are nil.
+	listeners []*wire
+	unlike    bool // a command since the last hearing has events that differ
 }
 
 func (p *twins) both(args ...string) (ours, theirs node) {
 	p.history = append(p.history[max(len(p.history)-40, 0):], fmt.Sprintf("%q", args))
+	p.unlike = p.unlike || hasOtherEvents(args)
 	return p.ours.run(args), p.theirs.run(args)
 }
 
@@ -179,6 +183,43 @@ func (p *twins) transaction(next func() []string) {
 	p.compare("EXEC", ours, theirs)
 }
 
+func (p *twins) listen() {
+	p.do("CONFIG", "SET", "notify-keyspace-events", "KEAnocSTIV")
+	for _, w := range []*wire{p.ours, p.theirs} {
+		listener := dial(p.t, w.RemoteAddr().String()).track("BCAST")
+		listener.do("PSUBSCRIBE *")
+		p.listeners = append(p.listeners, listener)
+	}
+}
+
+// hear compares the events since it was last called, and which keys were invalidated.
+func (p *twins) hear() {
+	var events, keys [2][]string
+	for i, w := range p.listeners {
+		for range 1 + i { // Redis may broadcast only after the first
+			for n := w.ask("PING"); n.kind == '>'; n = w.node() {
+				if n.items[0].text == "invalidate" {
+					keys[i] = append(keys[i], n.invalidates()...)
+				} else {
+					events[i] = append(events[i], fmt.Sprintf("%q %q", n.items[2].text, n.items[3].text))
+				}
+			}
+		}
+		slices.Sort(keys[i])
+	}
+	if !p.unlike && !(slices.Equal(events[0], events[1]) && slices.Equal(slices.Compact(keys[0]), slices.Compact(keys[1]))) {
+		p.t.Fatalf("after\n%s\n wilt: %q %s\nRedis: %q %s", strings.Join(p.history, "\n"), keys[0], events[0], keys[1], events[1])
+	}
+	p.unlike = false
+}
+
+// hasOtherEvents reports whether Redis may tell of a step that changes nothing: it
+// stores a field that is due and then deletes it, and gives a string the deadline
+// that it has.
+func hasOtherEvents(args []string) bool {
+	return args[0] == "HSETEX" && hasPastDeadline(args) || args[0] == "GETEX" && (slices.Contains(args, "EXAT") || slices.Contains(args, "PXAT"))
+}
+
 var expiredCounts = regexp.MustCompile(`expired_(sub)?keys:\d+`)
 
 // expire lets a key or a field run out, and waits until Redis has swept it.
@@ -205,6 +246,9 @@ func TestGeneratedCommandsGetTheRepliesOfRedis(t *testing.T) {
 				t:         t, ours: dial(t, f.onTCP()), theirs: dial(t, redis.Addr), succeeded: map[string]bool{},
 			}
 			p.both("HELLO", fmt.Sprint(protocol))
+			if protocol == 3 {
+				p.listen()
+			}
 
 			all := slices.DeleteFunc(command.NewTable(f.store, command.Host[struct{}]{}).Specs(),
 				func(s command.Spec) bool { return s.Name == "INFO" })
@@ -217,11 +261,15 @@ func TestGeneratedCommandsGetTheRepliesOfRedis(t *testing.T) {
 				}
 			}
 			for range *differentialSteps {
+				p.hear()
 				switch roll := p.IntN(100); {
 				case roll < 3:
 					p.transaction(next)
 				case roll < 5:
 					p.expire()
+					if p.listeners != nil {
+						f.store.Sweep()
+					}
 				case roll < 12: // or strings would soon replace every hash
 					key := p.pick(someKeys)
 					p.do("DEL", key)

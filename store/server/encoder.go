@@ -86,5 +86,11 @@ func (e *encoder) beforeItem(kind command.Kind, i int) {
 	}
 }
 
-// push starts a message of n items that is not the reply to a command.
-func (e *encoder) push(n int) { e.open(command.KindPush, n) }
+// push starts a message of n items that is not the reply to a command, and writes
+// the first of them.
+func (e *encoder) push(n int, first ...string) {
+	e.open(command.KindPush, n)
+	for _, text := range first {
+		e.Blob(resp.Bulk, text)
+	}
+}

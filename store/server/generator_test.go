@@ -28,6 +28,7 @@ var (
 		"pattern":           {"*", "?", "[a-b]", "[^f]", "k*", "", `\a`, "**", "*?", "[", "[]", "[g-f]*"},
 		"count":             {"0", "1", "2", "-1", "-3", "100"},
 		"start":             someIndexes, "end": someIndexes,
+		"offset": {"0", "1", "4", "30", "-1", "536870912", "9223372036854775807"},
 		"cursor": {"0"},
 		"type":   {"string", "HASH", "list", "nope"},
 	}
@@ -151,9 +152,24 @@ func (g *generator) isRepeatable(args []string) bool {
 			}
 		}
 	}
+	if args[0] == "MSETEX" && hasPastDeadline(args) {
+		return false // Redis stores the keys, and counts them until it sweeps
+	}
 	if args[0] == "HRANDFIELD" && len(args) > 2 {
 		n, _ := strconv.ParseInt(args[2], 10, 64)
 		return n > -1000 || n == -1<<63 // Redis would go on sending
 	}
 	return true
+}
+
+// hasPastDeadline reports whether a time option of args may be due already.
+func hasPastDeadline(args []string) bool {
+	for i, arg := range args[1:] {
+		n, _ := strconv.ParseInt(arg, 10, 64)
+		switch option := args[i]; {
+		case option == "EXAT" && n < 4102444800, option == "PXAT" && n < 4102444800000, (option == "EX" || option == "PX") && n == 0:
+			return true
+		}
+	}
+	return false
 }

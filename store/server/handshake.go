@@ -104,7 +104,7 @@ func sameSecret(a, b string) bool {
 func (c *conn) selectDB(args []string) command.Reply {
 	switch index, ok := number.ParseInt(args[1]); {
 	case !ok:
-		return command.Errorf("ERR value is not an integer or out of range")
+		return notAnInteger()
 	case index < math.MinInt32 || index > math.MaxInt32:
 		return command.Errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case index != 0:
@@ -120,6 +120,7 @@ func (*conn) noCluster([]string) command.Reply {
 
 func (c *conn) reset([]string) command.Reply {
 	c.session.Reset()
+	c.setTracking(nil)
 	c.unsubscribeAll()
 	c.encodeMessages()
 	c.labels.name, c.encoder.resp3 = "", false
@@ -128,6 +129,7 @@ func (c *conn) reset([]string) command.Reply {
 }
 
 func (c *conn) quit([]string) command.Reply {
+	c.setTracking(nil)
 	c.unsubscribeAll()
 	c.encodeMessages()
 	c.leaving = true

@@ -6,7 +6,6 @@ import (
 
 	"github.com/wilt/wilt/store/command"
 	"github.com/wilt/wilt/store/internal/resp"
-	"github.com/wilt/wilt/store/internal/seal"
 )
 
 // A transaction makes all its replies before the first can be sent, and an item
@@ -93,7 +92,7 @@ func weight(r *command.Reply) int64 {
 
 // HoldReply takes the reply of a data command in a transaction, under the
 // store's locks, and returns what stands for it in EXEC's reply.
-func (c *conn) HoldReply(reply command.Reply, _ seal.Seal) command.Reply {
+func (c *conn) HoldReply(reply command.Reply) command.Reply {
 	if c.cut.Load() {
 		return command.Reply{} // the transaction goes on, but nobody will read this
 	}

@@ -45,6 +45,8 @@ func (h *hub) remove(m matching, topic string, c *conn) {
 	}
 }
 
+func (h *hub) isEmpty() bool { return h.count(byName) == 0 && h.count(byPattern) == 0 }
+
 // count returns how many topics have a listener.
 func (h *hub) count(m matching) int {
 	h.mu.RLock()
@@ -71,16 +73,17 @@ func (h *hub) channels(pattern string) []string {
 func (h *hub) publish(channel, payload string) (receivers int) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	post := func(conns map[*conn]struct{}, m matching, pattern string) {
+	post := func(conns map[*conn]struct{}, kind messageKind, pattern string) {
 		for c := range conns {
-			c.post(message{m, pattern, channel, payload})
+			if c.post(message{kind: kind, pattern: pattern, channel: channel, payload: payload}) {
+				receivers++
+			}
 		}
-		receivers += len(conns)
 	}
-	post(h.listeners[byName][channel], byName, "")
+	post(h.listeners[byName][channel], published, "")
 	for pattern, conns := range h.listeners[byPattern] {
 		if glob.Match(pattern, channel) {
-			post(conns, byPattern, pattern)
+			post(conns, matchedByPattern, pattern)
 		}
 	}
 	return receivers

@@ -82,12 +82,14 @@ func (s *Server) port() (port int) {
 }
 
 func (s *Server) clientsInfo() []store.Pair {
+	tracking, _ := s.invalidator.counts()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return []store.Pair{
 		figure("connected_clients", len(s.conns)-s.refusing),
 		figure("maxclients", s.opts.MaxConns),
 		figure("blocked_clients", 0),
+		figure("tracking_clients", tracking),
 	}
 }
 
@@ -103,6 +105,7 @@ func (s *Server) memoryInfo() []store.Pair {
 
 func (s *Server) statsInfo() []store.Pair {
 	channels, patterns := s.hub.count(byName), s.hub.count(byPattern)
+	_, prefixes := s.invalidator.counts()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var total traffic
@@ -119,6 +122,9 @@ func (s *Server) statsInfo() []store.Pair {
 		figure("total_net_output_bytes", total.bytesOut.Load()),
 		figure("pubsub_channels", channels),
 		figure("pubsub_patterns", patterns),
+		figure("tracking_total_keys", s.invalidator.table.keys.Load()),
+		figure("tracking_total_items", s.invalidator.table.readers.Load()),
+		figure("tracking_total_prefixes", prefixes),
 	}
 }
 

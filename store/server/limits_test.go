@@ -23,7 +23,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		{MaxConns: -1}, {MaxArgs: -1}, {MaxBulkBytes: -1}, {MaxCommandBytes: -1}, {MaxInlineBytes: -1},
 		{MaxBacklogBytes: -1}, {MaxTotalBacklogBytes: -1}, {WriteTimeout: -1},
 		{Password: strings.Repeat("x", 16<<10+1)},
-		{NotifyKeyspaceEvents: "KEA"},
+		{NotifyKeyspaceEvents: "KEQ"},
 		{Sections: []command.Section{{Name: "NoFields"}}},
 		{Rows: []command.Row[struct{}]{{Spec: command.Spec{Name: "NORUN", Arity: 1}}}},
 	} {

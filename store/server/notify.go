@@ -1,131 +1,106 @@
 package server
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
-// flags is a value of notify-keyspace-events.
-type flags uint16
-
-// flagLetters names the bits of flags, in the order that Redis lists them.
-const flagLetters = "hxeKESTIV"
-
-const (
-	// The classes of event.
-	fieldExpiry flags = 1 << iota
-	keyExpiry
-	eviction
-	// The families of channel.
-	keyspace
-	keyevent
-	subkeyspace
-	subkeyevent
-	subkeyspaceItem
-	subkeyspaceEvent
-
-	classes = fieldExpiry | keyExpiry | eviction
-)
-
-func parseFlags(letters string) (flags, error) {
-	var f flags
-	for _, letter := range letters {
-		bit := strings.IndexRune(flagLetters, letter)
-		if bit < 0 {
-			return 0, fmt.Errorf("unsupported flag %q: only expiry and eviction are published, use '%s'", letter, flagLetters)
-		}
-		f |= 1 << bit
-	}
-	return f, nil
-}
-
-func (f flags) has(some flags) bool { return f&some != 0 }
-
-func (f flags) String() string {
-	var letters []byte
-	for bit, letter := range []byte(flagLetters) {
-		if f.has(1 << bit) {
-			letters = append(letters, letter)
-		}
-	}
-	return string(letters)
-}
-
-// publishes reports whether f names both a class and a family of channel.
-func (f flags) publishes() bool { return f.has(classes) && f.has(^classes) }
-
-// notifier publishes a store's events. It is subscribed only while there is
-// something to publish, so that the store otherwise records nothing.
+// notifier publishes a store's changes. It observes only the causes that its
+// flags need, so that the store otherwise records nothing.
 type notifier struct {
 	store *store.Store
 	hub   *hub
 
-	changing sync.Mutex // held through set; the handler never takes it
-	stop     func()     // nil while not subscribed
+	changing sync.Mutex // held through set; the observer never takes it
+	stop     func()     // nil while it observes nothing
 	flags    atomic.Uint32
 }
 
 func (n *notifier) get() flags { return flags(n.flags.Load()) }
 
-// set keeps one subscription across changes of the flags, so that no event
-// that is wanted both before and after is lost or told twice.
+// hearsWrites reports whether the commands that write should say who they are.
+func (n *notifier) hearsWrites() bool { return n.get().causes()&change.Written != 0 }
+
 func (n *notifier) set(f flags) {
 	n.changing.Lock()
 	defer n.changing.Unlock()
-	if !f.publishes() && n.stop != nil {
-		n.stop()
-		n.stop = nil
+	old, causes := flags(n.flags.Swap(uint32(f))).causes(), f.causes()
+	if old == causes {
+		return
 	}
-	n.flags.Store(uint32(f))
-	if f.publishes() && n.stop == nil {
-		n.stop = n.store.Subscribe(store.Expired|store.Evicted, n.publish)
-	}
-}
-
-// publish never waits for a client, which would hold up the store.
-func (n *notifier) publish(e store.Event) {
-	switch f := n.get(); {
-	case e.Cause == store.Expired && e.IsField && f.has(fieldExpiry):
-		n.ofField(f, "hexpired", e.Key, e.Field)
-	case e.Cause == store.Expired && !e.IsField && f.has(keyExpiry):
-		n.ofKey(f, "expired", e.Key)
-	case e.Cause == store.Evicted && f.has(eviction):
-		if e.IsField {
-			n.ofField(f, "hevicted", e.Key, e.Field)
+	replace := func(*store.Tx) error {
+		if n.stop != nil {
+			n.stop()
 		}
-		if e.KeyGone {
-			n.ofKey(f, "evicted", e.Key)
+		if n.stop = nil; causes != 0 {
+			n.stop = inside.Of(n.store).Observe(causes, n.observe)
+		}
+		return nil
+	}
+	// With the store stopped, no event that is wanted both before and after is
+	// lost or told twice. One that cannot be stopped is closed, and has none.
+	if old&causes == 0 || n.store.UpdateAll(replace) != nil {
+		_ = replace(nil)
+	}
+}
+
+// observe runs under the store's locks, and never waits for a client.
+func (n *notifier) observe(batch []change.Record) {
+	if !n.hub.isEmpty() {
+		announcer{n.hub, n.get()}.batch(batch)
+	}
+}
+
+// announcer publishes events on the channels that its flags choose.
+type announcer struct {
+	hub   *hub
+	flags flags
+}
+
+// ofKey queues only copies of key, which may point into a large value.
+func (a announcer) ofKey(class flags, event, key string) {
+	if !a.flags.has(class) {
+		return
+	}
+	if a.flags.has(keyspace) {
+		a.hub.publish("__keyspace@0__:"+key, event)
+	}
+	if a.flags.has(keyevent) {
+		a.hub.publish("__keyevent@0__:"+event, strings.Clone(key))
+	}
+}
+
+// ofFields publishes one event for the fields of the records, which have one key.
+func (a announcer) ofFields(class flags, event string, records []change.Record) {
+	key := records[0].Key
+	a.ofKey(class, event, key)
+	if !a.flags.has(class) || !a.flags.has(subkeyspace|subkeyevent|subkeyspaceItem|subkeyspaceEvent) {
+		return
+	}
+	names := make([]string, len(records))
+	for i := range records {
+		names[i] = withLength(records[i].Field)
+	}
+	fields := strings.Join(names, ",")
+	if a.flags.has(subkeyspace) {
+		a.hub.publish("__subkeyspace@0__:"+key, event+"|"+fields)
+	}
+	if a.flags.has(subkeyevent) {
+		a.hub.publish("__subkeyevent@0__:"+event, withLength(key)+"|"+fields)
+	}
+	if a.flags.has(subkeyspaceItem) && !strings.Contains(key, "\n") { // it would pass for the separator
+		for i := range records {
+			a.hub.publish("__subkeyspaceitem@0__:"+key+"\n"+records[i].Field, event)
 		}
 	}
-}
-
-func (n *notifier) ofKey(f flags, event, key string) {
-	if f.has(keyspace) {
-		n.hub.publish("__keyspace@0__:"+key, event)
-	}
-	if f.has(keyevent) {
-		n.hub.publish("__keyevent@0__:"+event, key)
-	}
-}
-
-func (n *notifier) ofField(f flags, event, key, field string) {
-	n.ofKey(f, event, key)
-	if f.has(subkeyspace) {
-		n.hub.publish("__subkeyspace@0__:"+key, event+"|"+withLength(field))
-	}
-	if f.has(subkeyevent) {
-		n.hub.publish("__subkeyevent@0__:"+event, withLength(key)+"|"+withLength(field))
-	}
-	if f.has(subkeyspaceItem) && !strings.Contains(key, "\n") { // it would pass for the separator
-		n.hub.publish("__subkeyspaceitem@0__:"+key+"\n"+field, event)
-	}
-	if f.has(subkeyspaceEvent) {
-		n.hub.publish("__subkeyspaceevent@0__:"+event+"|"+key, withLength(field))
+	if a.flags.has(subkeyspaceEvent) {
+		a.hub.publish("__subkeyspaceevent@0__:"+event+"|"+key, fields)
 	}
 }
 

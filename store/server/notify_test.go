@@ -2,24 +2,99 @@ package server_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 const pong = "*2 $4 pong $0 "
 
-func TestFlagsOfEventsThatAreNeverPublishedAreRefused(t *testing.T) {
+func TestTheClassOfMissesIsRefused(t *testing.T) {
 	client := dial(t, servertest.Start(t, server.Options{NotifyKeyspaceEvents: "Ex"}).Addr)
-	for _, flag := range "Ag$lsztmdnocaQé" {
-		require.Contains(t, client.do("CONFIG SET notify-keyspace-events KE"+string(flag)), fmt.Sprintf("unsupported flag %q", flag))
-	}
+	require.Contains(t, client.do("CONFIG SET notify-keyspace-events KEAm"), "the class 'm' is not supported")
 	client.expect("CONFIG GET notify-keyspace-events", "*2 $22 notify-keyspace-events $2 xE")
+}
+
+// events returns the messages that precede a PING's reply, as in "set k".
+func (w *wire) events() (events []string) {
+	for n := w.ask("PING"); len(n.items) > 2; n = w.node() {
+		channel, payload := n.items[len(n.items)-2], n.items[len(n.items)-1]
+		events = append(events, strings.TrimPrefix(channel.text, "__keyevent@0__:")+" "+payload.text)
+	}
+	return events
+}
+
+func TestWhatTheProgramDoesIsPublished(t *testing.T) {
+	srv := servertest.Start(t, server.Options{NotifyKeyspaceEvents: "EA"})
+	s, subscriber, minute := srv.Store, dial(t, srv.Addr), expiry.After(time.Minute)
+	subscriber.do("PSUBSCRIBE *")
+	check := func(_ any, err error) { require.NoError(t, err) }
+	check(nil, s.Set("s", "1", minute))
+	check(s.IncrBy("s", 1, expiry.Never()))
+	check(s.IncrByFloat("s", 0.5, expiry.Never()))
+	check(s.Append("s", "0"))
+	check(s.Persist("s"))
+	check(nil, s.Update([]string{"s", "t", "h"}, func(tx *store.Tx) error {
+		check(nil, tx.Rename("s", "t"))
+		check(tx.HMSet("h", minute, store.Pair{Name: "a"}, store.Pair{Name: "b"}))
+		check(tx.Del("t"))
+		return nil
+	}))
+	require.Error(t, s.Update([]string{"u"}, func(tx *store.Tx) error {
+		check(nil, tx.Set("u", "1", minute))
+		return assert.AnError
+	}))
+	srv.Advance(time.Minute)
+	require.Equal(t, []string{
+		"set s", "expire s", "incrby s", "incrbyfloat s", "append s", "persist s",
+		"rename_from s", "rename_to t", "hset h", "hexpire h", "del t", "hexpired h", "hexpired h", "del h",
+	}, subscriber.events())
+}
+
+func TestADeadlineThatIsGivenAgainIsPublishedOnAClockThatStands(t *testing.T) {
+	srv := servertest.Start(t, server.Options{NotifyKeyspaceEvents: "Eg"})
+	client, subscriber := dial(t, srv.Addr), dial(t, srv.Addr)
+	subscriber.do("PSUBSCRIBE *")
+	for _, write := range []string{"SET k 1 EX 9", "SET k 1 EX 9", "SETEX k 9 1", "MSETEX 1 k 1 EX 9", "INCREX k EX 9", "EXPIRE k 9"} {
+		client.do(write)
+		client.do("SET k 1 KEEPTTL")
+		client.do("INCREX k EX 9 ENX")
+		require.Equal(t, []string{"expire k"}, subscriber.events(), write)
+	}
+}
+
+func TestNoEventIsLostOrRepeatedWhileTheFlagsChange(t *testing.T) {
+	const writers, writes = 8, 500
+	srv := servertest.Start(t, server.Options{NotifyKeyspaceEvents: "E$"})
+	client, subscriber := dial(t, srv.Addr), dial(t, srv.Addr)
+	subscriber.do("SUBSCRIBE __keyevent@0__:set")
+	var writing sync.WaitGroup
+	var written atomic.Int64
+	for i := range writers {
+		writing.Go(func() {
+			for range writes {
+				assert.NoError(t, srv.Store.Set(fmt.Sprint(i), "v", expiry.Never()))
+				written.Add(1)
+				runtime.Gosched()
+			}
+		})
+	}
+	for written.Load() < writers*writes {
+		client.expect("CONFIG SET notify-keyspace-events EA", "+OK")
+		client.expect("CONFIG SET notify-keyspace-events E$", "+OK")
+	}
+	writing.Wait()
+	require.Equal(t, writers*writes, len(subscriber.events()))
 }
 
 func TestNotificationsSwitchOnAndOff(t *testing.T) {

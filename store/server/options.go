@@ -19,7 +19,8 @@ type Options struct {
 	// command. It has at most 16 KiB. The user name is "default".
 	Password string
 	// NotifyKeyspaceEvents is the first value of notify-keyspace-events, which
-	// CONFIG SET can change: "Exh" publishes the keys and fields that expire.
+	// CONFIG SET can change: "KEA" publishes every change, and "Ex" the keys
+	// that expire.
 	NotifyKeyspaceEvents string
 	// Rows are further commands, which may run for several clients at once. One
 	// with the name of another replaces it.

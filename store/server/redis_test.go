@@ -50,6 +50,9 @@ func TestConnectionCommandsAnswerAsRedisDoes(t *testing.T) {
 			CONFIG SET a | CONFIG SET a b | CONFIG SET a b c | CONFIG SET databases 3
 			CONFIG SET notify-keyspace-events x notify-keyspace-events x | CONFIG SET notify-keyspace-events x a b | CONFIG GET notify*
 			CONFIG SET Notify-Keyspace-Events VITSEKexhh | CONFIG GET notify* | CONFIG SET notify-keyspace-events "" | CONFIG GET notify*
+			CONFIG SET notify-keyspace-events KEAn | CONFIG GET notify* | CONFIG SET notify-keyspace-events VITScoandEKtexzhsl$ | CONFIG GET notify*
+			CONFIG SET notify-keyspace-events Egx | CONFIG GET notify* | CONFIG SET notify-keyspace-events r | CONFIG SET notify-keyspace-events ""
+			CONFIG GET maxmemory-policy | MEMORY HELP 1 | MULTI | MEMORY USAGE | MEMORY x | EXEC
 			MULTI | CLIENT SETNAME q | CLIENT GETNAME | SELECT 0 | PUBLISH a b | EXEC
 			MULTI | CLIENT FOO | EXEC | MULTI | CLIENT ID 3 | EXEC
 			READONLY | READWRITE | READONLY x | CLUSTER SLOTS | CLUSTER
@@ -77,8 +80,6 @@ func TestThePasswordIsAskedForAsRedisDoes(t *testing.T) {
 func TestNotificationsAreThoseOfRedis(t *testing.T) {
 	redis := redistest.Start(t, redistest.Redis, "--hz", "500")
 	srv := servertest.Start(t, server.Options{})
-	// Of what a hash's class covers in Redis, only expiry is published here.
-	notExpiry := regexp.MustCompile(`\b(hset|hexpire)\b`)
 	notifications := func(addr, flags, write string, pass func()) (messages []string) {
 		client, subscriber := dial(t, addr), dial(t, addr)
 		client.expect("CONFIG SET notify-keyspace-events "+flags, "+OK")
@@ -89,13 +90,12 @@ func TestNotificationsAreThoseOfRedis(t *testing.T) {
 		}
 		client.do("PUBLISH end end")
 		for message := ""; !strings.HasSuffix(message, " end"); {
-			if message = subscriber.reply(); !notExpiry.MatchString(message) {
-				messages = append(messages, message)
-			}
+			message = subscriber.reply()
+			messages = append(messages, message)
 		}
 		return messages
 	}
-	for _, flags := range []string{"KExhSTIV", "Kx", "Eh", "Sh", "Th", "Ih", "Vh", "STIVx", "KEe", "xh"} {
+	for _, flags := range []string{"KExhSTIV", "Kx", "Eh", "Sh", "Th", "Ih", "Vh", "STIVx", "KEe", "xh", "KEA", "Egx", "K$", "En"} {
 		for _, write := range []string{
 			`SET s 1 PX 20`,
 			`HSETEX h PX 20 FIELDS 1 f 1`,

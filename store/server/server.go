@@ -24,13 +24,14 @@ const (
 
 // Server answers Redis clients from a store. It is safe for concurrent use.
 type Server struct {
-	store    *store.Store
-	opts     Options
-	table    *command.Table[*conn]
-	hub      *hub
-	notifier *notifier
-	budget   budget
-	started  time.Time
+	store       *store.Store
+	opts        Options
+	table       *command.Table[*conn]
+	hub         *hub
+	notifier    *notifier
+	invalidator *invalidator
+	budget      budget
+	started     time.Time
 
 	running sync.WaitGroup // calls of Serve, and connections
 
@@ -60,13 +61,14 @@ func New(s *store.Store, opts Options) (*Server, error) {
 		return nil, fmt.Errorf("%w: NotifyKeyspaceEvents: %w", store.ErrInvalidArgument, err)
 	}
 	srv := &Server{
-		store:     s,
-		opts:      opts,
-		hub:       newHub(),
-		budget:    budget{limit: int64(opts.MaxTotalBacklogBytes)},
-		started:   time.Now(),
-		listeners: map[*net.Listener]struct{}{},
-		conns:     map[int64]*conn{},
+		store:       s,
+		opts:        opts,
+		hub:         newHub(),
+		budget:      budget{limit: int64(opts.MaxTotalBacklogBytes)},
+		invalidator: newInvalidator(s),
+		started:     time.Now(),
+		listeners:   map[*net.Listener]struct{}{},
+		conns:       map[int64]*conn{},
 	}
 	if srv.table, err = srv.newTable(); err != nil {
 		return nil, err
@@ -222,4 +224,11 @@ func (s *Server) forget(c *conn, refused bool) {
 	if refused {
 		s.refusing--
 	}
+}
+
+// client returns the connection with that id, or nil.
+func (s *Server) client(id int64) *conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.conns[id]
 }

@@ -87,8 +87,7 @@ func (c *conn) unsubscribeAll() {
 }
 
 func (c *conn) confirm(name string, topic command.Reply) {
-	c.encoder.push(3)
-	c.encoder.Blob(resp.Bulk, strings.ToLower(name))
+	c.encoder.push(3, strings.ToLower(name))
 	c.encoder.reply(&topic)
 	c.encoder.Number(resp.Integer, int64(c.subscriptions.count()))
 }

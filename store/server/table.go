@@ -31,7 +31,7 @@ var ownRows = slices.Concat(
 		row("SELECT", 2, command.Queued, (*conn).selectDB, "index", "Chooses database 0, the only one."),
 		row("RESET", 1, command.Immediate, (*conn).reset, "", "Makes the connection as it was when new."),
 		row("QUIT", -1, command.Immediate, (*conn).quit, "", "Closes the connection."),
-		row("CLIENT", -2, command.Queued, clientFamily.run, "subcommand [argument ...]", "Names and describes the connection.")),
+		row("CLIENT", -2, command.Queued, clientFamily.run, "subcommand [argument ...]", "Names and describes the connection, and tracks what it caches.")),
 	group("server",
 		row("COMMAND", -1, command.Queued, (*conn).command, "[subcommand [argument ...]]", "Describes the commands."),
 		row("CONFIG", -2, command.Queued, configFamily.run, "subcommand [argument ...]", "Shows settings, and switches notifications.")),
@@ -64,6 +64,11 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 		if len(args) > 1 && (name[0] == 'C' || name[0] == 'P') && families[name] != nil {
 			if sub, refusal := families[name].find(args); sub == nil {
 				return refusal, true
+			}
+			if name == "CLIENT" && c.session.InTransaction() {
+				if refusal, refused := c.beforeQueueing(args); refused {
+					return refusal, true
+				}
 			}
 			name += "|" + args[1]
 		}
@@ -150,3 +155,7 @@ func hasArity(args []string, arity int) bool {
 }
 
 func syntaxError() command.Reply { return command.Errorf("ERR syntax error") }
+
+func notAnInteger() command.Reply {
+	return command.Errorf("ERR value is not an integer or out of range")
+}

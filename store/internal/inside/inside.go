@@ -28,6 +28,16 @@ type Core interface {
 	Label(origin *change.Origin)
 	// Expiring counts the keys that have a deadline of their own, as Stats would.
 	Expiring() int64
+	// Observed reports whether anything observes the store.
+	Observed() bool
+	// Cap returns MaxBytes, and Redis's name for the nearest policy of eviction.
+	Cap() (maxBytes int64, policy string)
+	// Peek is Get that counts as no use. A missing key is empty.
+	Peek(key string) (string, error)
+	// Touch counts as a read of all that a key holds.
+	Touch(key string) (exists bool, err error)
+	// Bytes returns the heap that a key's object holds, or ErrNotFound.
+	Bytes(key string) (int, error)
 
 	// Closed reports whether the store's Close has begun.
 	Closed() bool

@@ -1,0 +1,61 @@
+package store
+
+import "github.com/wilt/wilt/store/internal/page"
+
+// This file has the parts of inside.Core that only Redis commands need.
+
+func (c core) Cap() (maxBytes int64, policy string) {
+	switch options := &c.store.options; options.Eviction {
+	case EvictNone:
+		return options.MaxBytes, "noeviction"
+	case EvictSoonest:
+		return options.MaxBytes, "volatile-ttl"
+	case EvictLRU:
+		return options.MaxBytes, "allkeys-lru"
+	default:
+		return options.MaxBytes, "allkeys-lfu"
+	}
+}
+
+func (c core) Observed() bool { return c.store.env.Feed.Wanted() != 0 }
+
+func (c core) Peek(key string) (string, error) {
+	var k call
+	defer k.unlock()
+	if err := c.read(&k, key, TypeString); err != nil || !k.IsString() {
+		return "", err
+	}
+	return k.Value(), nil
+}
+
+func (c core) Bytes(key string) (int, error) {
+	var k call
+	defer k.unlock()
+	if err := c.read(&k, key, TypeNone); err != nil {
+		return 0, err
+	}
+	if k.Object() == nil {
+		return 0, ErrNotFound
+	}
+	return k.Object().Bytes(), nil
+}
+
+func (c core) Touch(key string) (exists bool, err error) {
+	var k call
+	defer k.unlock()
+	if err := c.read(&k, key, TypeNone); err != nil {
+		return false, err
+	}
+	if k.IsString() {
+		k.Hit(nil)
+		return true, nil
+	}
+	exists = k.Resolve()
+	k.CountRead(exists)
+	if c.store.env.Policy != nil { // which knows fields, and not hashes
+		for next := uint64(0); next < page.End; {
+			next = k.Page(uint32(next), func(page.Field) {})
+		}
+	}
+	return exists, nil
+}
