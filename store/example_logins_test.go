@@ -4,87 +4,104 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"strings"
+	"os"
 	"time"
 
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/durable"
 )
 
 const (
-	maxDevices  = 5
+	maxDevices  = 3
 	idleTimeout = 30 * time.Minute
 )
 
-var (
-	ErrTooManyDevices = errors.New("too many devices")
-	ErrNotLoggedIn    = errors.New("not logged in")
-)
+var ErrNotLoggedIn = errors.New("not logged in")
 
-// LogIn gives a device a token, in place of any that it had.
-func LogIn(s *store.Store, user, device, token string) error {
+// LogIn gives a device a token, in place of any that it had. If that is one
+// device too many, the one that has been idle longest is logged out.
+func LogIn(b store.Backend, user, device, token string) error {
 	key := "logins:" + user
-	return s.Update([]string{key}, func(tx *store.Tx) error {
-		if _, err := tx.HSet(key, device, token, expiry.After(idleTimeout)); err != nil {
+	return b.Atomically([]string{key}, func(tx store.Commands) error {
+		if _, err := tx.HDel(key, device); err != nil {
 			return err
 		}
-		devices, err := tx.HLen(key)
-		if devices > maxDevices {
-			return ErrTooManyDevices // undoes the HSet
+		others, err := tx.HLatest(key, maxDevices)
+		if len(others) == maxDevices {
+			_, err = tx.HDel(key, others[maxDevices-1].Name)
 		}
+		if err != nil {
+			return err
+		}
+		_, err = tx.HSet(key, device, token, expiry.After(idleTimeout))
 		return err
 	})
 }
 
 // Authenticate checks a device's token, and only then extends its login.
-func Authenticate(s *store.Store, user, device, token string) error {
+func Authenticate(b store.Backend, user, device, token string) error {
 	key := "logins:" + user
-	return s.Update([]string{key}, func(tx *store.Tx) error {
-		want, err := tx.HGet(key, device)
-		if errors.Is(err, store.ErrNotFound) {
-			return ErrNotLoggedIn
-		} else if err != nil {
-			return err
-		}
-		if subtle.ConstantTimeCompare([]byte(token), []byte(want)) != 1 {
-			return ErrNotLoggedIn
-		}
-		_, err = tx.HExpire(key, device, expiry.After(idleTimeout), expiry.Always)
+	want, err := b.HGet(key, device)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
-	})
+	}
+	if err != nil || subtle.ConstantTimeCompare([]byte(token), []byte(want)) != 1 {
+		return ErrNotLoggedIn
+	}
+	// Only if it is still there, or this would undo a logout that came in between.
+	extended, err := b.HSetIfEqual(key, device, token, token, expiry.After(idleTimeout))
+	if err == nil && !extended {
+		return ErrNotLoggedIn
+	}
+	return err
 }
 
-// Logins on at most five devices, each with a sliding TTL and an audit line.
+// Logins on at most three devices, with a sliding TTL, that outlast a restart.
 func Example_logins() {
-	now := clock.NewMock()
-	s, err := store.New(store.Options{Clock: now})
+	dir, err := os.MkdirTemp("", "logins")
 	if err != nil {
 		panic(err)
 	}
-	defer s.Close()
-	s.Subscribe(store.Expired, func(e store.Event) {
-		if strings.HasPrefix(e.Key, "logins:") {
-			fmt.Println("audit:", e.Key, e.Field, "timed out at", e.Deadline.UTC().Format(time.TimeOnly))
+	defer os.RemoveAll(dir)
+	now := clock.NewMock()
+	start := func() *durable.Store {
+		s, err := durable.Open(dir, durable.Options{
+			Store: store.Options{Clock: now},
+			OnExpired: func(_ *store.Store, e store.Event) {
+				fmt.Println("audit:", e.Key, e.Field, "timed out at", e.Deadline.UTC().Format(time.TimeOnly))
+			},
+		})
+		if err != nil {
+			panic(err)
 		}
-	})
+		return s
+	}
 
-	for _, device := range []string{"phone", "laptop", "tablet", "watch", "tv", "car"} {
+	s := start()
+	for _, device := range []string{"tv", "phone", "laptop", "tablet"} {
 		if err := LogIn(s, "ada", device, "token-"+device); err != nil {
-			fmt.Println(device+":", err)
+			panic(err)
 		}
 		now.Add(time.Minute)
 	}
+	fmt.Println("tv:", Authenticate(s, "ada", "tv", "token-tv"))
 	fmt.Println("phone:", Authenticate(s, "ada", "phone", "token-phone"))
 	fmt.Println("laptop:", Authenticate(s, "ada", "laptop", "a guess"))
+	if err := s.Close(); err != nil {
+		panic(err)
+	}
 
-	now.Add(25 * time.Minute)
+	now.Add(28 * time.Minute)
+	s = start()
+	defer s.Close()
 	s.Sweep() // on the real clock, the sweeper does this
-	fmt.Println("car:", LogIn(s, "ada", "car", "token-car"))
+	fmt.Println("phone:", Authenticate(s, "ada", "phone", "token-phone"))
 	// Output:
-	// car: too many devices
+	// tv: not logged in
 	// phone: <nil>
 	// laptop: not logged in
-	// audit: logins:ada laptop timed out at 12:31:00
-	// car: <nil>
+	// audit: logins:ada laptop timed out at 12:32:00
+	// phone: <nil>
 }

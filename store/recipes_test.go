@@ -1,33 +1,26 @@
 package store_test
 
 import (
-	"sync"
+	"context"
+	"database/sql"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/backendtest"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 // countAdmitted starts 64 attempts together, and counts those that report true.
 func countAdmitted(attempt func(i int) bool) int {
-	var (
-		admitted atomic.Int64
-		done     sync.WaitGroup
-	)
-	start := make(chan struct{})
-	for i := range 64 {
-		done.Go(func() {
-			<-start
-			if attempt(i) {
-				admitted.Add(1)
-			}
-		})
-	}
-	close(start)
-	done.Wait()
+	var admitted atomic.Int64
+	backendtest.Together(64, func(i int) {
+		if attempt(i) {
+			admitted.Add(1)
+		}
+	})
 	return int(admitted.Load())
 }
 
@@ -39,20 +32,62 @@ func openContended(t *testing.T) (*store.Store, *handClock) {
 	return open(t, store.Options{Clock: yieldingClock{now}}), now
 }
 
-func TestRecipeAdmitsFiveOfManyDevices(t *testing.T) {
-	s, now := openContended(t)
-	for range 50 {
-		require.Equal(t, maxDevices, countAdmitted(func(i int) bool {
-			err := LogIn(s, "ada", numbered("device", i), "token")
-			if err != nil {
-				assert.ErrorIs(t, err, ErrTooManyDevices)
-			}
-			return err == nil
-		}))
-		devices := must(s.HKeys("logins:ada"))
-		require.Len(t, devices, maxDevices)
-		require.NoError(t, LogIn(s, "ada", devices[0], "new token"), "a known device needs no free place")
-		now.Add(idleTimeout)
+func TestRecipesOnEveryBackend(t *testing.T) {
+	backendtest.Run(t, backendtest.Cases{
+		"twenty logins": twentyLoginsLeaveThreeDevices, "logout": noRequestUndoesALogout,
+		"rate limit": aCrowdGetsExactlyTheLimit, "cache": featuresAreFetchedOnce,
+	})
+}
+
+func twentyLoginsLeaveThreeDevices(t *testing.T, b backendtest.Replicas) {
+	for _, user := range backendtest.OddNames[:4] {
+		backendtest.Together(20, func(i int) { assert.NoError(t, LogIn(b[i%2], user, numbered("device", i), "token")) })
+		devices := must(b[0].HKeys("logins:" + user))
+		require.Len(t, devices, 3)
+		require.NoError(t, LogIn(b[0], user, devices[1], "new token"))
+		assert.ElementsMatch(t, devices, must(b[1].HKeys("logins:"+user)), "a known device needs no free place")
+		assert.ErrorIs(t, Authenticate(b[1], user, devices[1], "token"), ErrNotLoggedIn)
+		assert.NoError(t, Authenticate(b[1], user, devices[1], "new token"))
+	}
+}
+
+// logsOutAfterRead is a Backend on which a logout follows each HGet.
+type logsOutAfterRead struct{ store.Backend }
+
+func (b logsOutAfterRead) HGet(key, field string) (string, error) {
+	defer func() { must(b.Del(key)) }()
+	return b.Backend.HGet(key, field)
+}
+
+func noRequestUndoesALogout(t *testing.T, b backendtest.Replicas) {
+	require.NoError(t, LogIn(b[0], "ada", "phone", "token"))
+	assert.ErrorIs(t, Authenticate(logsOutAfterRead{b[1]}, "ada", "phone", "token"), ErrNotLoggedIn)
+	assert.ErrorIs(t, Authenticate(b[0], "ada", "phone", ""), ErrNotLoggedIn)
+	assert.Zero(t, must(b[0].Exists("logins:ada")))
+}
+
+func aCrowdGetsExactlyTheLimit(t *testing.T, b backendtest.Replicas) {
+	assert.Equal(t, 30, countAdmitted(func(i int) bool {
+		allowed, err := Allow(b[i%2], "ada", 30, time.Hour)
+		assert.NoError(t, err)
+		return allowed
+	}))
+}
+
+func featuresAreFetchedOnce(t *testing.T, b backendtest.Replicas) {
+	var fetches atomic.Int64
+	features := Features{cache: b[0], fetch: func(context.Context, string, string) (string, error) {
+		if n := fetches.Add(1); n > 1 {
+			return numbered("v", int(n)), nil
+		}
+		return "", sql.ErrNoRows
+	}}
+	for _, want := range []answer{notFound, {value: "v2"}, {value: "v3"}} {
+		backendtest.Together(20, func(int) {
+			value, err := features.Get(t.Context(), "ada", "score")
+			assert.Equal(t, want, answer{value, err})
+		})
+		require.NoError(t, features.Invalidate(t.Context(), "ada", "score"))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/durable"
 	"github.com/wilt/wilt/store/internal/redistest"
 	"github.com/wilt/wilt/store/remote"
 )
@@ -29,6 +30,7 @@ type Cases map[string]func(*testing.T, Replicas)
 func Run(t *testing.T, cases Cases) {
 	for kind, start := range map[string]func(*testing.T) Replicas{
 		"embedded": embedded,
+		"durable":  inDirectory,
 		"redis":    func(t *testing.T) Replicas { return server(t, redistest.Redis) },
 		"valkey":   func(t *testing.T) Replicas { return server(t, redistest.Valkey) },
 		"cluster":  cluster,
@@ -65,6 +67,13 @@ func embedded(t *testing.T) Replicas {
 	s, err := store.New(store.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
+	return Replicas{s, s}
+}
+
+func inDirectory(t *testing.T) Replicas {
+	s, err := durable.Open(t.TempDir(), durable.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return Replicas{s, s}
 }
 
