@@ -2,11 +2,9 @@ package durable
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +23,8 @@ type compactor struct {
 	// wakeAt is the position past which a writer has more to do.
 	wakeAt atomic.Uint64
 
-	running sync.Mutex // held through a compaction
+	running  sync.Mutex // held through a compaction, and so by whoever changes base or err
+	reported string     // the trouble that was last logged; guarded by running
 
 	mu        sync.Mutex // guards the rest; nothing is locked under it
 	base      base
@@ -66,14 +65,13 @@ func (c *compactor) due(end uint64, memory int64) bool {
 // pace is what a writer owes the compactor. It holds no lock.
 func (c *compactor) pace(lifetime context.Context, position uint64) {
 	for position > c.wakeAt.Load() && lifetime.Err() == nil {
-		c.wake.send()
 		c.mu.Lock()
-		finished, limit := c.finished, c.base.cut+uint64(c.base.bytes+2*c.slack)
-		if c.err != nil { // A log that works is worth more than the bound.
-			limit = math.MaxUint64
-		}
+		finished, failing, limit := c.finished, c.err != nil, c.base.cut+uint64(c.base.bytes+2*c.slack)
 		c.mu.Unlock()
-		if position <= limit {
+		if failing { // A log that works is worth more than the bound.
+			return
+		}
+		if c.wake.send(); position <= limit {
 			return
 		}
 		select {
@@ -88,24 +86,35 @@ func (j *journal) compactIfDue() {
 	c := &j.compactor
 	c.running.Lock()
 	defer c.running.Unlock()
-	failure := j.log.Failure()
+	j.report()
 	memory := j.store.Stats().Bytes
 	c.mu.Lock()
-	earlier := c.err
-	due := earlier == nil && (failure != nil || c.due(j.log.End(), memory)) || earlier != nil && !time.Now().Before(c.notBefore)
+	due := !time.Now().Before(c.notBefore)
+	if c.err == nil {
+		due = j.log.Failure() != nil || c.due(j.log.End(), memory)
+	}
 	c.mu.Unlock()
-	if !due {
-		return
+	if due {
+		_ = j.compactLocked()
+		j.report()
 	}
+}
 
-	if failure != nil && earlier == nil {
-		slog.Error("wilt: the log failed, so writes are refused until the disk works again", "error", failure)
+// report logs how the disk is, if that has changed. It needs compactor.running.
+func (j *journal) report() {
+	c := &j.compactor
+	trouble, err := "wilt: the log failed, so writes are refused until the disk works again", j.log.Failure()
+	if err == nil {
+		trouble, err = "wilt: cannot compact the log, and will keep trying", c.err
 	}
-	switch err := j.compactLocked(); {
-	case err == nil && (failure != nil || earlier != nil):
+	switch {
+	case j.core.Closed():
+	case err != nil && trouble != c.reported:
+		c.reported = trouble
+		slog.Error(trouble, "error", err)
+	case err == nil && c.reported != "":
+		c.reported = ""
 		slog.Info("wilt: the disk works again")
-	case err != nil && earlier == nil && !errors.Is(err, store.ErrClosed):
-		slog.Error("wilt: cannot compact the log, and will keep trying", "error", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -169,6 +170,9 @@ func TestReopeningUnderASmallerCap(t *testing.T) {
 func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	forModes(t, func(t *testing.T, mode Sync) {
 		synctest.Test(t, func(t *testing.T) {
+			var logged bytes.Buffer
+			defer slog.SetDefault(slog.Default())
+			slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
 			d := simdisk.New()
 			s := mustOpen(t, d, Options{Sync: mode}, uncompacted)
 			require.NoError(t, s.Set("before", "v", never))
@@ -190,6 +194,8 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 
 			free()
 			time.Sleep(2 * time.Second)
+			synctest.Wait()
+			assert.Regexp(t, `^.*writes are refused.*no space.*\n.*works again"\n$`, logged.String())
 			require.NoError(t, errors.Join(s.Set("after", "v", never), s.Sync(), s.DiskStats().CompactionFailure))
 			assert.Equal(t, contents(s), contents(mustOpen(t, syncedPart(d), manual(at(0)), uncompacted)))
 		})
@@ -240,6 +246,31 @@ func TestWritersShareSyncs(t *testing.T) {
 	}
 	group.Wait()
 	assert.Less(t, syncs.Load(), int64(writers*each/2))
+}
+
+// overtaken is a directory whose owner compacts just after the head is read.
+type overtaken struct {
+	*simdisk.Disk
+	compact func()
+}
+
+func (d overtaken) List() ([]string, error) {
+	d.compact()
+	return d.Disk.List()
+}
+
+func TestSnapshotOutlastsCompactions(t *testing.T) {
+	d := simdisk.New()
+	s := mustOpen(t, d, Options{}, uncompacted)
+	write := func() {
+		if must(s.IncrBy("n", 1, never)) < 5 {
+			require.NoError(t, s.Compact())
+		}
+	}
+	write()
+	var out bytes.Buffer
+	require.NoError(t, snapshot(overtaken{d, write}, &out, uncompacted))
+	assert.Equal(t, snapshotOf(s.Store), out.Bytes())
 }
 
 func TestSnapshotReadsADirectoryThatIsInUse(t *testing.T) {

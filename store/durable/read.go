@@ -91,10 +91,12 @@ func Snapshot(dir string, w io.Writer) error {
 func snapshot(dir disk.Dir, w io.Writer, sizes sizes) error {
 	f, err := read(dir, offline, sizes)
 	// A compaction that ends while the files are being opened looks like damage,
-	// but not twice in a row.
-	if errors.Is(err, ErrDamaged) {
+	// but leaves another cut.
+	for again := true; again && errors.Is(err, ErrDamaged); {
+		cut := f.image.Cut()
 		_ = f.discard()
 		f, err = read(dir, offline, sizes)
+		again = f.image.Cut() != cut
 	}
 	if err == nil && f.image.Fresh {
 		err = errNoStore
