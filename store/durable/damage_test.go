@@ -166,17 +166,19 @@ func TestATornTailIsDroppedAndReported(t *testing.T) {
 
 func TestFramesBeyondATearNeverComeBack(t *testing.T) {
 	files, frame := unsynced(t, 40)
-	holed := slices.Clone(files[firstLog])
-	clear(holed[frame : 2*frame])
-	synctest.Test(t, func(t *testing.T) {
-		d := diskWith(files, firstLog, holed)
-		s := mustOpen(t, d, Options{}, uncompacted)
-		assert.Equal(t, []string{firstLog, headFile}, slices.Sorted(maps.Keys(syncedPart(d).Files())))
-		assert.Len(t, bytes.TrimRight(syncedPart(d).Files()[firstLog], "\x00"), frame)
-		// This frame ends just where the old third one began.
-		require.NoError(t, s.Set("k101", "other!", never))
-		assert.Len(t, contents(mustOpen(t, d.AfterKill(), Options{}, uncompacted)), 2)
-	})
+	for whole := range 2 {
+		holed := slices.Clone(files[firstLog])
+		clear(holed[whole*frame:][:frame])
+		synctest.Test(t, func(t *testing.T) {
+			d := diskWith(files, firstLog, holed)
+			s := mustOpen(t, d, Options{}, uncompacted)
+			assert.Equal(t, []string{firstLog, headFile}, slices.Sorted(maps.Keys(syncedPart(d).Files())))
+			assert.Len(t, bytes.TrimRight(syncedPart(d).Files()[firstLog], "\x00"), whole*frame)
+			// This frame ends just where an old one began.
+			require.NoError(t, s.Set("k999", "other!", never))
+			assert.Len(t, contents(mustOpen(t, d.AfterKill(), Options{}, uncompacted)), whole+1)
+		})
+	}
 }
 
 func TestOpenDoesNotTrustWhatFailedToSync(t *testing.T) {
@@ -214,7 +216,7 @@ func TestSalvageKeepsWhatPrecedesTheDamage(t *testing.T) {
 		before := d.Files()
 		var crashes []*simdisk.Disk
 		d.Before(func(simdisk.Op) error {
-			crashes = append(crashes, d.AfterKill(), syncedPart(d), someOf(d, len(crashes)))
+			crashes = append(crashes, d.AfterKill(), syncedPart(d), someOf(d, len(crashes)), someOf(d, len(crashes)+1))
 			return nil
 		})
 		account, err := salvage(d, uncompacted)

@@ -222,30 +222,32 @@ func TestCloseSaysWhetherAllIsSafe(t *testing.T) {
 }
 
 func TestWritersShareSyncs(t *testing.T) {
-	const writers, each = 200, 10
-	d := simdisk.New()
-	s := mustOpen(t, d, Options{Sync: SyncAlways}, sizes{segment: 4 << 10, slack: 8 << 10})
-	var syncs atomic.Int64
-	d.Before(func(op simdisk.Op) error {
-		if op.Verb == "sync" {
-			syncs.Add(1)
-		}
-		return nil
-	})
-	var group sync.WaitGroup
-	for w := range writers {
-		group.Go(func() {
-			key := numbered("k", w)
-			for range each {
-				must(s.IncrBy(key, 1, never))
+	synctest.Test(t, func(t *testing.T) {
+		const writers, each, syncTime = 500, 10, time.Millisecond
+		d := simdisk.New()
+		s := mustOpen(t, d, Options{Sync: SyncAlways}, sizes{segment: 1 << 20, slack: 1 << 40})
+		d.Before(func(op simdisk.Op) error {
+			if op.Verb == "sync" {
+				time.Sleep(syncTime)
 			}
-			if w%20 == 0 {
-				assert.Equal(t, numbered("", each), must(mustOpen(t, syncedPart(d), Options{}, uncompacted).Get(key)))
-			}
+			return nil
 		})
-	}
-	group.Wait()
-	assert.Less(t, syncs.Load(), int64(writers*each/2))
+		start := time.Now()
+		var group sync.WaitGroup
+		for w := range writers {
+			group.Go(func() {
+				key := numbered("k", w)
+				for range each {
+					must(s.IncrBy(key, 1, never))
+				}
+				if w%100 == 0 {
+					assert.Equal(t, numbered("", each), must(mustOpen(t, syncedPart(d), Options{}, uncompacted).Get(key)))
+				}
+			})
+		}
+		group.Wait()
+		assert.LessOrEqual(t, time.Since(start), 2*each*syncTime, "a write waits for the sync under way, and for one more")
+	})
 }
 
 // overtaken is a directory whose owner compacts just after the head is read.

@@ -12,6 +12,7 @@ import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/simdisk"
+	"github.com/wilt/wilt/store/internal/effect"
 )
 
 func TestExpiriesThatFellWhileClosedAreTold(t *testing.T) {
@@ -129,18 +130,49 @@ func TestAnExpiryIsSafeBeforeItIsTold(t *testing.T) {
 	assert.Empty(t, contents(mustOpen(t, cut, manual(at(0)), uncompacted)))
 }
 
-func TestASubscriberHearsOnlyWhatSurvivesAKill(t *testing.T) {
-	d := simdisk.New()
-	s := mustOpen(t, d, manual(at(0)), uncompacted)
-	var kills []*simdisk.Disk
-	stop := s.Subscribe(store.Written, func(store.Event) { kills = append(kills, d.AfterKill()) })
-	// The subscriber gets ahead of the call, if anything lets it.
+// dawdle lets whoever does not wait for the disk get ahead of it.
+func dawdle(d *simdisk.Disk) {
 	d.Before(func(simdisk.Op) error {
 		for range 100 {
 			runtime.Gosched()
 		}
 		return nil
 	})
+}
+
+func TestWhatASweepOrAReadRemovesSurvivesAKill(t *testing.T) {
+	for _, remove := range []func(*Store){
+		func(s *Store) { s.Sweep() },
+		func(s *Store) {
+			must(s.Exists("k"))
+			synctest.Wait()
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			d, clock := simdisk.New(), at(0)
+			s := mustOpen(t, d, manual(clock), uncompacted)
+			require.NoError(t, s.Set("k", "v", until(10)))
+			clock.Store(10)
+			dawdle(d)
+			remove(s)
+			assert.Empty(t, contents(mustOpen(t, d.AfterKill(), manual(at(0)), uncompacted)))
+		})
+	}
+}
+
+func TestADebtThatIsCarriedOverAfterItWasToldStaysTold(t *testing.T) {
+	var read debts
+	read.note(&effect.Effect{Kind: effect.Told, Number: 7})
+	read.note(&effect.Effect{Kind: effect.Owe, Number: 7})
+	assert.Empty(t, read.owed)
+}
+
+func TestASubscriberHearsOnlyWhatSurvivesAKill(t *testing.T) {
+	d := simdisk.New()
+	s := mustOpen(t, d, manual(at(0)), uncompacted)
+	var kills []*simdisk.Disk
+	stop := s.Subscribe(store.Written, func(store.Event) { kills = append(kills, d.AfterKill()) })
+	dawdle(d)
 	require.NoError(t, s.Set("k", "v", never))
 	stop()
 	assert.Len(t, contents(mustOpen(t, kills[0], manual(at(0)), uncompacted)), 1)
