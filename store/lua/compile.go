@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	vm "github.com/yuin/gopher-lua"
@@ -23,7 +24,7 @@ func compile(source, name string) (code *vm.FunctionProto, err error) {
 	}()
 	chunk, err := parse.Parse(strings.NewReader(source), name)
 	if err == nil {
-		code, err = vm.Compile(new(rewriter).block(chunk), name)
+		code, err = vm.Compile((&rewriter{constants: map[string]struct{}{}}).block(chunk), name)
 	}
 	var unparsed *parse.Error
 	var uncompiled *vm.CompileError
@@ -40,6 +41,7 @@ func compile(source, name string) (code *vm.FunctionProto, err error) {
 		return nil, err
 	}
 	link(code)
+	code.IsVarArg &^= vm.VarArgNeedsArg // or each run would make a table that nothing can name
 	return code, nil
 }
 
@@ -55,6 +57,8 @@ var operatorMark = rand.Text()
 
 // link puts each operator in the place of the constant that stands for it.
 func link(code *vm.FunctionProto) {
+	// The compiler leaves 12 KB in each function, which the cache would keep.
+	code.Code, code.DbgSourcePositions = slices.Clone(code.Code), slices.Clone(code.DbgSourcePositions)
 	for i, constant := range code.Constants {
 		if text, ok := constant.(vm.LString); ok {
 			if name, marked := strings.CutPrefix(string(text), operatorMark); marked {

@@ -105,6 +105,8 @@ func TestAScriptThatCannotBeCompiledQuicklyIsRefused(t *testing.T) {
 		"return 1" + strings.Repeat("+1", 50_000):                          "too many syntax levels",
 		strings.Repeat("do ", 20_000) + strings.Repeat("end ", 20_000):     "too many syntax levels",
 		"return {" + strings.Repeat("1,", 50_000) + "}":                    "more than 20000 items",
+		"local t = {" + strings.Repeat("function() end,", 5000) + "}":      "more than 4000 names",
+		"return {" + strings.Repeat("1,", 5000) + "x = 1}":                 "more than 4000 names",
 		"return 'a'" + strings.Repeat("..'a'", 40_000):                     "register overflow",
 		"return select(2, loadstring((' '):rep(1e5)))":                     "chunk is longer",
 		"return select(2, loadstring('return ' .. ('{'):rep(3e4) .. '1'))": "syntax error",

@@ -38,6 +38,7 @@ type execution struct {
 	depth   int            // how many states are in use
 	line    int            // where the latest error was thrown
 	stopped *command.Reply // why the script is being ended; no pcall catches that
+	broken  bool           // Go code panicked, so the states may be in any condition
 
 	resp3  bool
 	random uint64
@@ -62,7 +63,7 @@ func newMachine() *machine {
 // release keeps the machine for another script, unless this one was heavy: dead
 // parts of the stacks could hold on to what it made.
 func (m *machine) release() {
-	if m.depth == 0 && m.stopped == nil && !m.audited {
+	if m.depth == 0 && !m.broken && !m.audited {
 		m.execution = nil
 		m.globals.RawSetString("KEYS", vm.LNil)
 		m.globals.RawSetString("ARGV", vm.LNil)
@@ -137,6 +138,7 @@ func (m *machine) protect(fn vm.LValue, args ...vm.LValue) (results *vm.LState, 
 		return state, nil
 	}
 	if failure.Type == vm.ApiErrorPanic {
+		m.broken = true
 		m.stop(state, command.Errorf("ERR internal error, and the script was undone: %s", failure.Object))
 	}
 	return nil, failure.Object

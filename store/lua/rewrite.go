@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,8 +10,9 @@ import (
 )
 
 const (
-	// maxSyntaxDepth keeps the compiler's recursion within the goroutine's stack.
-	maxSyntaxDepth = 1000
+	// The compiler's time grows with the square of both of these.
+	maxSyntaxDepth = 250
+	maxConstants   = 4000 // different names and literals, and functions
 	// maxListItems is within what the compiler can number in one constructor.
 	maxListItems = 20_000
 )
@@ -22,6 +24,7 @@ const (
 type rewriter struct {
 	depth     int
 	functions int // seen so far
+	constants map[string]struct{}
 }
 
 func (r *rewriter) enter(node ast.PositionHolder) {
@@ -31,6 +34,12 @@ func (r *rewriter) enter(node ast.PositionHolder) {
 }
 
 func (r *rewriter) leave() { r.depth-- }
+
+func (r *rewriter) count(node ast.PositionHolder, constant string) {
+	if r.constants[constant] = struct{}{}; len(r.constants)+r.functions > maxConstants {
+		panic(syntaxError{node.Line(), "chunk has more than " + strconv.Itoa(maxConstants) + " names, constants and functions"})
+	}
+}
 
 func (r *rewriter) block(stmts []ast.Stmt) []ast.Stmt {
 	for i, s := range stmts {
@@ -84,6 +93,7 @@ func (r *rewriter) stmt(stmt ast.Stmt) ast.Stmt {
 		}
 		return r.loop(s, &s.Stmts, nil)
 	case *ast.FuncDefStmt:
+		r.expr(cmp.Or(s.Name.Func, s.Name.Receiver))
 		r.expr(s.Func)
 	case *ast.ReturnStmt:
 		r.list(s.Exprs)
@@ -112,6 +122,8 @@ func (r *rewriter) assignment(s *ast.AssignStmt) ast.Stmt {
 			if field.Key = r.expr(field.Key); !isNearKey(field.Key) {
 				field.Key = keep(1, field.Key)[0]
 			}
+		} else {
+			r.expr(target)
 		}
 	}
 	values := keep(len(s.Lhs), r.list(s.Rhs)...)
@@ -183,6 +195,11 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 			panic(syntaxError{e.Line(), "malformed number near '" + e.Value + "'"})
 		}
 		e.Value = strconv.FormatFloat(n, 'g', -1, 64)
+		r.count(e, e.Value)
+	case *ast.StringExpr:
+		r.count(e, e.Value)
+	case *ast.IdentExpr:
+		r.count(e, e.Value)
 	case *ast.AttrGetExpr:
 		if e.Object, e.Key = r.expr(e.Object), r.expr(e.Key); !isNearKey(e.Key) {
 			return operator(e, "get", e.Object, e.Key)
@@ -194,6 +211,7 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 			e.Func = r.expr(e.Func)
 		} else {
 			e.Receiver = r.expr(e.Receiver)
+			r.count(e, e.Method)
 		}
 		r.list(e.Args)
 	case *ast.LogicalOpExpr:
@@ -218,6 +236,7 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 		e.Expr = r.expr(e.Expr)
 	case *ast.FunctionExpr:
 		r.functions++
+		r.count(e, "")
 		r.block(e.Stmts)
 	}
 	return expr
@@ -248,7 +267,7 @@ func (r *rewriter) constructor(e *ast.TableExpr) ast.Expr {
 			rest = []ast.Expr{numeral(e, n), last.Value}
 		}
 		for i, item := range items {
-			item.Key = numeral(e, i+1)
+			item.Key = r.expr(numeral(e, i+1))
 			single(item.Value)
 		}
 	}

@@ -136,6 +136,20 @@ func TestTheCapNeverCutsAScriptInHalf(t *testing.T) {
 	c.expect("return"+del, "1", "old")
 }
 
+func TestACommandOfAnotherTypeSaysSo(t *testing.T) {
+	newClient(t, store.Options{}, lua.Interpreter{}).expect("return redis.pcall('zadd', 'k', 1, 'a')",
+		"ERR Unknown Redis command called from script: wilt has strings and hashes, and no sorted sets")
+}
+
+func TestAPanicInACommandUndoesTheScript(t *testing.T) {
+	c := newClient(t, store.Options{}, lua.Interpreter{})
+	c.table = command.NewTable(c.store, command.Host[struct{}]{
+		Scripts:  lua.Interpreter{TimeLimit: time.Hour},
+		Foretell: func(struct{}, string, []string) (command.Reply, bool) { panic("bug") },
+	})
+	c.other().requireUndone("pcall(redis.call, 'INFO')", "ERR internal error, and the script was undone: bug")
+}
+
 func TestAClosedStoreRefusesAScript(t *testing.T) {
 	c := newClient(t, store.Options{}, lua.Interpreter{})
 	require.NoError(t, c.store.Close())
