@@ -92,6 +92,9 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 	e := r.session.table.find(args[0])
 	switch {
 	case e == nil:
+		if why := whyAbsent(args[0]); why != "" {
+			return Errorf("ERR Unknown Redis command called from script: %s", why), false
+		}
 		return Errorf("ERR Unknown Redis command called from script"), false
 	case !e.accepts(args):
 		return Errorf("ERR Wrong number of args calling Redis command from script"), false
