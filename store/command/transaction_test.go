@@ -16,7 +16,8 @@ func TestTheCapNeverCutsATransactionInHalf(t *testing.T) {
 	for _, eviction := range []store.Eviction{store.EvictNone, store.EvictSoonest} {
 		c := newClient(t, store.Options{MaxBytes: 100_000, Eviction: eviction})
 		c.expect("SET old token | HSET h f v", "1")
-		for i := 0; c.do(fmt.Sprintf("SET %d %s", i, token[:1000])).Kind != command.KindError; i++ {
+		for i, full := 0, false; !full; i++ {
+			full = c.do(fmt.Sprintf("SET %d %s", i, token[:1000])).Kind == command.KindError
 		}
 		before := c.contents()
 		for _, commands := range []string{

@@ -71,10 +71,10 @@ func (c call) fail(format string, args ...any) int {
 	return c.raise(vm.LString(position(c.LState, 1) + fmt.Sprintf(format, args...)))
 }
 
-func (c call) failArgument(i int, problem string) int {
+func (c call) failArgument(i int, problem string) {
 	frame, _ := c.GetStack(0)
 	_, _ = c.GetInfo("n", frame, vm.LNil) // it fails only for an unknown letter
-	return c.fail("bad argument #%d to '%s' (%s)", i, strings.Replace(frame.Name, "(anonymous)", "?", 1), problem)
+	c.fail("bad argument #%d to '%s' (%s)", i, strings.Replace(frame.Name, "(anonymous)", "?", 1), problem)
 }
 
 func (c call) failType(i int, want string) {
@@ -147,10 +147,11 @@ func (c call) integerOr(i, absent int) int {
 	return c.integer(i)
 }
 
-func (c call) table(i int) *vm.LTable {
-	t, ok := c.Get(i).(*vm.LTable)
+// subject is the first argument, which must be a table.
+func (c call) subject() *vm.LTable {
+	t, ok := c.Get(1).(*vm.LTable)
 	if !ok {
-		c.failType(i, "table")
+		c.failType(1, "table")
 	}
 	return t
 }

@@ -13,14 +13,14 @@ var baseLibrary = library{
 	"collectgarbage": collectGarbage,
 	"error":          throwError,
 	"getmetatable":   getMetatable,
-	"ipairs":         func(c call) int { return c.give(nextItem, c.table(1), vm.LNumber(0)) },
+	"ipairs":         func(c call) int { return c.give(nextItem, c.subject(), vm.LNumber(0)) },
 	"loadstring":     loadString,
 	"next":           nextEntry,
-	"pairs":          func(c call) int { return c.give(nextEntryValue, c.table(1), vm.LNil) },
+	"pairs":          func(c call) int { return c.give(nextEntryValue, c.subject(), vm.LNil) },
 	"pcall":          protectedCall,
 	"rawequal":       func(c call) int { return c.give(vm.LBool(c.value(1) == c.value(2))) },
-	"rawget":         func(c call) int { return c.give(rawGet(c.table(1), c.value(2))) },
-	"rawset":         func(c call) int { c.rawSet(c.table(1), c.value(2), c.value(3)); return c.give(c.Get(1)) },
+	"rawget":         func(c call) int { return c.give(rawGet(c.subject(), c.value(2))) },
+	"rawset":         func(c call) int { c.rawSet(c.subject(), c.value(2), c.value(3)); return c.give(c.Get(1)) },
 	"select":         selectArguments,
 	"setmetatable":   setMetatable,
 	"tonumber":       toNumber,
@@ -145,7 +145,7 @@ func getMetatable(c call) int {
 }
 
 func setMetatable(c call) int {
-	t, meta := c.table(1), c.Get(2)
+	t, meta := c.subject(), c.Get(2)
 	if c.GetTop() < 2 || meta != vm.LNil && meta.Type() != vm.LTTable {
 		c.failArgument(2, "nil or table expected")
 	}
@@ -161,7 +161,7 @@ var (
 	nextEntryValue = builtin(nextEntry).value()
 	nextItem       = builtin(func(c call) int {
 		i := vm.LValue(vm.LNumber(c.integer(2) + 1))
-		if item := rawGet(c.table(1), i); item != vm.LNil {
+		if item := rawGet(c.subject(), i); item != vm.LNil {
 			return c.give(i, item)
 		}
 		return 0
@@ -169,7 +169,7 @@ var (
 )
 
 func nextEntry(c call) int {
-	if key, value := next(c.table(1), c.Get(2)); key != vm.LNil {
+	if key, value := next(c.subject(), c.Get(2)); key != vm.LNil {
 		return c.give(key, value)
 	}
 	return c.give(vm.LNil)
@@ -191,7 +191,7 @@ func selectArguments(c call) int {
 }
 
 func unpack(c call) int {
-	t := c.table(1)
+	t := c.subject()
 	first, last := c.integerOr(2, 1), c.integerOr(3, t.Len())
 	if last-first >= maxResults-c.GetTop() {
 		c.fail("too many results to unpack")

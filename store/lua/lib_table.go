@@ -10,7 +10,7 @@ var tableLibrary = library{
 	"concat":   concatItems,
 	"foreach":  forEach,
 	"foreachi": forEachItem,
-	"getn":     func(c call) int { return c.give(vm.LNumber(c.table(1).Len())) },
+	"getn":     func(c call) int { return c.give(vm.LNumber(c.subject().Len())) },
 	"insert":   insertItem,
 	"maxn":     greatestIndex,
 	"remove":   removeItem,
@@ -18,7 +18,7 @@ var tableLibrary = library{
 }
 
 func concatItems(c call) int {
-	t, separator := c.table(1), ""
+	t, separator := c.subject(), ""
 	if c.has(2) {
 		separator = c.text(2)
 	}
@@ -36,7 +36,7 @@ func concatItems(c call) int {
 }
 
 func forEach(c call) int {
-	t, fn := c.table(1), c.function(2)
+	t, fn := c.subject(), c.function(2)
 	for key, value := range entries(t) {
 		c.step()
 		if result := c.apply(fn, key, value); result != vm.LNil {
@@ -47,7 +47,7 @@ func forEach(c call) int {
 }
 
 func forEachItem(c call) int {
-	t, fn := c.table(1), c.function(2)
+	t, fn := c.subject(), c.function(2)
 	for i := range t.Len() {
 		c.step()
 		if result := c.apply(fn, vm.LNumber(i+1), t.RawGetInt(i+1)); result != vm.LNil {
@@ -58,7 +58,7 @@ func forEachItem(c call) int {
 }
 
 func insertItem(c call) int {
-	t := c.table(1)
+	t := c.subject()
 	end := t.Len() + 1
 	at := end
 	switch c.GetTop() {
@@ -78,7 +78,7 @@ func insertItem(c call) int {
 }
 
 func removeItem(c call) int {
-	t := c.table(1)
+	t := c.subject()
 	last := t.Len()
 	if at := c.integerOr(2, last); at >= 1 && at <= last {
 		return c.give(t.Remove(at))
@@ -88,7 +88,7 @@ func removeItem(c call) int {
 
 func greatestIndex(c call) int {
 	var greatest vm.LNumber
-	for key := range entries(c.table(1)) {
+	for key := range entries(c.subject()) {
 		if n, ok := key.(vm.LNumber); ok {
 			greatest = max(greatest, n)
 		}
@@ -97,7 +97,7 @@ func greatestIndex(c call) int {
 }
 
 func sortItems(c call) int {
-	items := sortedItems{call: c, items: c.table(1), less: c.LessThan}
+	items := sortedItems{call: c, items: c.subject(), less: c.LessThan}
 	if c.has(2) {
 		fn := c.function(2)
 		items.less = func(a, b vm.LValue) bool { return vm.LVAsBool(c.apply(fn, a, b)) }

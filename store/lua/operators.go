@@ -97,7 +97,7 @@ func primitiveMethods() *vm.LTable {
 // finishTable takes a new table and, if its last items are yet to be stored, the
 // index of the first and their values.
 func finishTable(c call) int {
-	t := c.table(1)
+	t := c.subject()
 	for i := 3; i <= c.GetTop(); i++ {
 		t.RawSetInt(c.integer(2)+i-3, c.Get(i))
 	}
