@@ -151,7 +151,7 @@ func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
 // and that EvictSoonest would not evict.
 func (s *Store) holds(bytes int64) error {
 	limit := s.options.MaxBytes
-	if limit > 0 && s.options.Eviction != EvictLRU && bytes-limit > limit/16 {
+	if limit > 0 && (s.options.Eviction == EvictNone || s.options.Eviction == EvictSoonest) && bytes-limit > limit/16 {
 		return fmt.Errorf("%w: the snapshot needs more than %d bytes", ErrFull, limit)
 	}
 	return nil

@@ -189,6 +189,7 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 			}
 			assert.ErrorIs(t, s.Sync(), ErrUncertain)
 			assert.ErrorIs(t, s.DiskStats().Failure, syscall.ENOSPC)
+			assert.Less(t, s.DiskStats().LogBytes, int64(100), "attempts to recover add nothing")
 			assert.ElementsMatch(t, []string{"before", "in flight"}, must(s.Keys("*")))
 			assert.NoError(t, s.View([]string{"in flight"}, func(tx *store.Tx) error { return failure(tx.Get("in flight")) }))
 

@@ -37,8 +37,7 @@ func (s *Store) DiskStats() DiskStats {
 	c := &j.compactor
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	synced := j.log.Synced()
-	end := j.log.End()
+	synced, end := j.log.Progress()
 	stats.SnapshotBytes, stats.LogBytes, stats.UnsyncedBytes = c.base.bytes, int64(end-c.base.cut), int64(end-synced)
 	stats.CompactionFailure, stats.Compacting, stats.Compactions, stats.LastCompaction = c.err, c.busy, c.count, c.last
 	return stats

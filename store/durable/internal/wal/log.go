@@ -73,8 +73,8 @@ func (l *Log) Append(fill func([]byte) []byte) uint64 {
 // End returns the position after the last frame.
 func (l *Log) End() uint64 { return l.end.Load() }
 
-// Synced returns the position before which all survives a power cut.
-func (l *Log) Synced() uint64 { return l.synced.Load() }
+// Progress returns how far the log is synced, and how far it is written.
+func (l *Log) Progress() (synced, written uint64) { return l.synced.Load(), l.written.Load() }
 
 // Failure returns why the log has failed, or nil.
 func (l *Log) Failure() error {
