@@ -156,6 +156,7 @@ func TestConformance(t *testing.T) {
 	eachStore(t, conform)
 }
 
+// conform runs the whole suite on a backend, which it empties.
 func conform(t *testing.T, s store.Commands) {
 	for _, family := range []map[string]func(scene){stringCases, counterCases, keyCases, hashCases, lapseCases, deadlineCases, transactionCases} {
 		for name, run := range family {

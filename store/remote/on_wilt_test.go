@@ -31,14 +31,8 @@ func startWilt(t *testing.T) (addr string) {
 func TestConformanceOnWiltsOwnServer(t *testing.T) {
 	t.Parallel()
 	for _, protocol := range []int{2, 3} {
-		s := open(t, redis.NewClient(&redis.Options{Addr: startWilt(t), Protocol: protocol, ReadTimeout: patience}))
-		for _, family := range []map[string]func(scene){stringCases, counterCases, keyCases, hashCases, lapseCases} {
-			for name, run := range family {
-				t.Run(fmt.Sprintf("RESP%d/%s", protocol, name), func(t *testing.T) {
-					require.NoError(t, s.FlushAll())
-					run(scene{s, t})
-				})
-			}
-		}
+		t.Run(fmt.Sprint("RESP", protocol), func(t *testing.T) {
+			conform(t, open(t, redis.NewClient(&redis.Options{Addr: startWilt(t), Protocol: protocol, ReadTimeout: patience})))
+		})
 	}
 }

@@ -1,10 +1,14 @@
 package remote_test
 
 import (
+	"context"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
@@ -73,11 +77,39 @@ func TestCopyThroughAClientThatReadsFromReplicas(t *testing.T) {
 	s.ok(s.HMSet(h, never, many...))
 	caughtUp(t, master, replica)
 	require.Eventually(t, func() bool {
-		return len(master.ClusterSlots(t.Context()).Val()[masterOfTag].Nodes) == 2
+		slots := master.ClusterSlots(t.Context()).Val() //nolint:staticcheck // it is what the client asks
+		return len(slots[masterOfTag].Nodes) == 2 && strings.Contains(replica.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
 	}, patience, 10*poll)
 
 	src := open(t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{nodes[masterOfTag].Addr}, RouteRandomly: true}))
+	require.Eventually(t, func() bool {
+		return errOf(src.HGet(h, "f1")) == nil && figure(t, replica, "commandstats", "cmdstat_hget:calls=") > 0
+	}, patience, poll, "plain reads reach the replica")
 	dst := scene{embedded(t), t}
 	s.is(transfer.Totals{Keys: 1, Fields: 20_000})(transfer.Copy(t.Context(), dst.Commands, src, transfer.Options{}))
 	s.is(20_000)(dst.HLen(h))
+}
+
+// Each call gets a new connection, and each connection the other server, as a
+// balancer in front of two replicas might have it.
+func TestAScanThatCannotStayOnOneServerFails(t *testing.T) {
+	t.Parallel()
+	_, many := numbered(2000)
+	var addrs [2]string
+	for i := range addrs {
+		addrs[i] = redistest.Start(t, redistest.Redis).Addr
+		s := scene{open(t, dial(t, addrs[i])), t}
+		s.ok(s.HMSet(h, never, many...))
+		s.ok(s.MSet(never, many...))
+		s.ok(distinct(s.Scan("*"))) // so that no call needs a second connection to load its script
+	}
+	var dials atomic.Int64
+	s := open(t, redis.NewClient(&redis.Options{
+		Addr: addrs[0], ConnMaxLifetime: time.Nanosecond,
+		Dialer: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, addrs[dials.Add(1)%2])
+		},
+	}))
+	require.ErrorContains(t, errOf(distinct(s.HScan(h, "*"))), "different servers")
+	require.ErrorContains(t, errOf(distinct(s.Scan("*"))), "different servers")
 }

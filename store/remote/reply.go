@@ -113,3 +113,5 @@ func found(item store.Item, err error) (string, expiry.TTL, error) {
 	}
 	return item.Value, item.TTL, err
 }
+
+func errOf[T any](_ T, err error) error { return err }

@@ -131,7 +131,7 @@ func (w watcher) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 }
 
 // eachStore runs fn on every kind of store. Between them they speak RESP2 and
-// RESP3. A line here holds another server to the conformance suite.
+// RESP3.
 func eachStore(t *testing.T, fn func(*testing.T, store.Commands)) {
 	for name, start := range map[string]func(*testing.T) store.Commands{
 		"embedded": func(t *testing.T) store.Commands { return embedded(t) },

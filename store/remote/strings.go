@@ -84,15 +84,14 @@ func (s *Store) Set(key, value string, when expiry.When) error {
 		// KEEPTTL alone would take over the deadline of a hash that has ended.
 		return s.MSet(when, store.Pair{Name: key, Value: value})
 	}
-	_, err := s.set(when, key, value)
-	return err
+	return s.set(when, key, value)
 }
 
 // set sends a plain SET with these arguments and when.
-func (s *Store) set(when expiry.When, args ...any) (string, error) {
+func (s *Store) set(when expiry.When, args ...any) error {
 	encoded, err := encodeWhen(when, lastForKey)
 	if err != nil {
-		return "", err
+		return err
 	}
 	switch args = append([]any{"set"}, args...); when {
 	case expiry.Never():
@@ -101,7 +100,7 @@ func (s *Store) set(when expiry.When, args ...any) (string, error) {
 	default:
 		args = withDeadline(args, encoded)
 	}
-	return s.text(writes, args...)
+	return errOf(s.text(writes, args...))
 }
 
 // SetNX is [store.Store.SetNX]: SET NX GET.
@@ -116,7 +115,7 @@ func (s *Store) SetXX(key, value string, when expiry.When) (bool, error) {
 
 // setIf adds GET to have the server refuse a hash, which may have ended.
 func (s *Store) setIf(cond, key, value string, when expiry.When) (bool, error) {
-	switch _, err := s.set(when, key, value, cond, "get"); {
+	switch err := s.set(when, key, value, cond, "get"); {
 	case errors.Is(err, store.ErrWrongType):
 		return s.mset(cond, when, store.Pair{Name: key, Value: value})
 	case errors.Is(err, store.ErrNotFound):

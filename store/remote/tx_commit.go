@@ -139,14 +139,14 @@ type change struct {
 // nil if they are the same.
 func (t *transaction) changeOf(key string) *change {
 	k := t.remotes[key]
-	kind, err := t.Commands.Type(key)
+	kind, err := t.Type(key)
 	t.ok(err)
-	ttl, err := t.Commands.TTL(key)
+	ttl, err := t.TTL(key)
 	t.ok(err)
 	c := &change{Chunk: batch.Chunk{Key: key, When: ttl.When()}}
 	switch kind {
 	case store.TypeString:
-		c.Value, err = t.Commands.Get(key)
+		c.Value, err = t.Get(key)
 		t.ok(err)
 		c.adds = k.kind != kind || k.value != c.Value
 	case store.TypeHash:

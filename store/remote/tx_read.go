@@ -115,8 +115,6 @@ func (t *transaction) reread(err error) bool {
 	return t.ok(err)
 }
 
-func errOf[T any](_ T, err error) error { return err }
-
 // lendKeys puts the strings in the scratch store, and the hashes without fields.
 func (t *transaction) lendKeys() {
 	for key, k := range t.remotes {
@@ -128,10 +126,10 @@ func (t *transaction) lendKeys() {
 		}
 		switch k.kind {
 		case store.TypeString:
-			t.ok(t.Commands.Set(key, k.value, k.ttl.When()))
+			t.ok(t.Set(key, k.value, k.ttl.When()))
 		case store.TypeHash:
 			t.ok(errOf(t.Commands.HSet(key, rest, "", expiry.Never())))
-			t.ok(errOf(t.Commands.Expire(key, k.ttl.When(), expiry.Always)))
+			t.ok(errOf(t.Expire(key, k.ttl.When(), expiry.Always)))
 			t.lend(key, k, nil)
 		}
 	}

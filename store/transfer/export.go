@@ -14,8 +14,8 @@ import (
 )
 
 // Export reads a snapshot, as Save of package store writes it, and writes to w
-// the commands that load it into Redis 7.4 or Valkey 9.0 and later, in the form
-// that redis-cli --pipe takes. It returns what it did, also on an error.
+// the commands that load it into a Redis or Valkey that has field TTLs, in the
+// form that redis-cli --pipe takes. It returns what it did, also on an error.
 //
 // Each chunk of a hash is a MULTI with its deadlines. What has expired by the
 // wall clock is left out.
