@@ -91,6 +91,18 @@ var transactionCases = map[string]func(scene){
 		s.is("map[g:1]")(s.HGetAll(h))
 		s.is("NoDeadline")(s.TTL(h))
 	},
+	"the edges of a large hash follow a transaction's writes": func(s scene) {
+		_, all := numbered(100)
+		s.ok(s.HMSet(h, at(middle), all...))
+		s.ok(s.atomically(func(tx scene) {
+			tx.is(2)(tx.HDel(h, "f0", "f1"))
+			tx.ok(tx.HExpire(h, "f10", at(late), expiry.Always))
+			tx.ok(tx.HSet(h, "g", "", at(early)))
+			tx.is("[g f11 f12]")(namesOf(tx.HSoonest(h, 3)))
+			tx.is("[f10 f99]")(namesOf(tx.HLatest(h, 2)))
+			tx.is(99)(tx.HLen(h))
+		}, h))
+	},
 	"a transaction on more fields than Lua can unpack": func(s scene) {
 		names, all := numbered(9000)
 		s.ok(s.atomically(func(tx scene) { tx.ok(tx.HMSet(h, never, all...)) }, h))

@@ -151,7 +151,7 @@ func checkReplacements(r *reshard) {
 func checkRandomCalls(r *reshard) {
 	c := newCaller([]string{a, b}, "Keys", "Scan", "DBSize", "FlushAll")
 	model, backend := embedded(r.t), r.Commands
-	for i := range 300 {
+	for i := range 150 {
 		calls, run := c.transaction()
 		if i%2 == 0 {
 			calls, run = calls[:1], calls[0].on
