@@ -27,13 +27,14 @@ type msetexOptions struct {
 
 func parseMSetEx(args []string) (o msetexOptions, err error) {
 	o.pairs, args, err = cutPairs(args)
-	for ok := true; len(args) > 0; {
+	for len(args) > 0 {
 		switch {
 		case is(args[0], "NX") && !o.xx:
 			o.nx, args = true, args[1:]
 		case is(args[0], "XX") && !o.nx:
 			o.xx, args = true, args[1:]
 		default:
+			var ok bool
 			if args, ok = o.expiry.cut(args, "KEEPTTL", expiry.Keep()); !ok {
 				return o, errSyntax
 			}

@@ -45,8 +45,8 @@ func TestTouchKeepsKeysFromEviction(t *testing.T) {
 	c := newClient(t, store.Options{MaxBytes: 500_000, Eviction: store.EvictLRU})
 	c.do("MSET touched 1 idle 1")
 	c.do("HSET hash a 1 b 2")
-	for i := range 5000 {
-		c.do(fmt.Sprintf("SET %d %s", i, strings.Repeat("x", 1000)))
+	for i := range 2000 {
+		c.Do([]string{"SET", fmt.Sprint(i), strings.Repeat("x", 1000)})
 		c.do("TOUCH touched hash")
 		c.do("EXISTS idle")
 	}

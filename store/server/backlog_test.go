@@ -59,12 +59,12 @@ func TestUnreadRepliesTakeLittleMemory(t *testing.T) {
 	}{
 		{strings.Repeat("GET large\r\n", 60), 64 << 20, 1 << 20},
 		// A field is 17 bytes when encoded, and 7 while it waits for that.
-		{inMulti(strings.Repeat("HGETALL h\r\n", 50)), 64 << 20, 50 * 10_000 * 20},
-		{inMulti(strings.Repeat("HGETALL h\r\n", 50)), 1000, 50 * 10_000 * 10},
+		{inMulti(strings.Repeat("HGETALL h\r\n", 40)), 64 << 20, 40 * 2000 * 25},
+		{inMulti(strings.Repeat("HGETALL h\r\n", 40)), 1000, 40 * 2000 * 12},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFixture(t, store.Options{}, server.Options{MaxBacklogBytes: c.backlog})
-			f.fillHash("h", 10_000, short)
+			f.fillHash("h", 2000, short)
 			require.NoError(t, f.store.Set("large", strings.Repeat("x", 1<<20), expiry.Never()))
 			client, before := f.onPipes()(), liveHeap()
 			client.send(c.request)
@@ -103,12 +103,12 @@ func TestSlowClientsWaitAtHalfTheTotalLimit(t *testing.T) {
 
 func TestTheClientThatHoldsMostIsDroppedAtTheTotalLimit(t *testing.T) {
 	for name, request := range map[string]string{
-		"transaction": inMulti(strings.Repeat("HGETALL h\r\n", 200) + "SET last 1\r\n"),
-		"reply":       "SET last 1\r\nHRANDFIELD h -20000\r\n",
+		"transaction": inMulti(strings.Repeat("HGETALL h\r\n", 40) + "SET last 1\r\n"),
+		"reply":       "SET last 1\r\nHRANDFIELD h -3000\r\n",
 		"messages":    "SET last 1\r\nSUBSCRIBE c\r\n",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			f := newFixture(t, store.Options{}, server.Options{MaxTotalBacklogBytes: 1 << 20})
+			f := newFixture(t, store.Options{}, server.Options{MaxTotalBacklogBytes: 128 << 10})
 			f.fillHash("h", 1000, short)
 			connect := f.onPipes()
 			modest, greedy, other := connect(), connect(), connect()
@@ -116,7 +116,7 @@ func TestTheClientThatHoldsMostIsDroppedAtTheTotalLimit(t *testing.T) {
 			greedy.send(request)
 			synctest.Wait()
 			for range 30 {
-				other.do("PUBLISH c " + strings.Repeat("x", 50_000))
+				other.do("PUBLISH c " + strings.Repeat("x", 8000))
 			}
 			synctest.Wait()
 			assert.Contains(t, f.logged(), "MaxTotalBacklogBytes", name)

@@ -207,7 +207,7 @@ func (p *twins) hear() {
 		}
 		slices.Sort(keys[i])
 	}
-	if !p.unlike && !(slices.Equal(events[0], events[1]) && slices.Equal(slices.Compact(keys[0]), slices.Compact(keys[1]))) {
+	if !p.unlike && (!slices.Equal(events[0], events[1]) || !slices.Equal(slices.Compact(keys[0]), slices.Compact(keys[1]))) {
 		p.t.Fatalf("after\n%s\n wilt: %q %s\nRedis: %q %s", strings.Join(p.history, "\n"), keys[0], events[0], keys[1], events[1])
 	}
 	p.unlike = false

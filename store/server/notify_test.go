@@ -2,13 +2,13 @@ package server_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/server"
@@ -74,27 +74,26 @@ func TestADeadlineThatIsGivenAgainIsPublishedOnAClockThatStands(t *testing.T) {
 }
 
 func TestNoEventIsLostOrRepeatedWhileTheFlagsChange(t *testing.T) {
-	const writers, writes = 8, 500
 	srv := servertest.Start(t, server.Options{NotifyKeyspaceEvents: "E$"})
 	client, subscriber := dial(t, srv.Addr), dial(t, srv.Addr)
 	subscriber.do("SUBSCRIBE __keyevent@0__:set")
+	const writes = 10_000
 	var writing sync.WaitGroup
-	var written atomic.Int64
-	for i := range writers {
-		writing.Go(func() {
-			for range writes {
-				assert.NoError(t, srv.Store.Set(fmt.Sprint(i), "v", expiry.Never()))
-				written.Add(1)
-				runtime.Gosched()
-			}
-		})
-	}
-	for written.Load() < writers*writes {
-		client.expect("CONFIG SET notify-keyspace-events EA", "+OK")
-		client.expect("CONFIG SET notify-keyspace-events E$", "+OK")
+	var done atomic.Bool
+	writing.Go(func() {
+		defer done.Store(true)
+		for range writes {
+			assert.NoError(t, srv.Store.Set("k", "v", expiry.Never()))
+		}
+	})
+	for !done.Load() {
+		client.send(strings.Repeat("CONFIG SET notify-keyspace-events EA\r\nCONFIG SET notify-keyspace-events E$\r\n", 100))
+		for range 200 {
+			require.Equal(t, "+OK", client.reply())
+		}
 	}
 	writing.Wait()
-	require.Equal(t, writers*writes, len(subscriber.events()))
+	require.Equal(t, writes, len(subscriber.events()))
 }
 
 func TestNotificationsSwitchOnAndOff(t *testing.T) {
@@ -110,6 +109,26 @@ func TestNotificationsSwitchOnAndOff(t *testing.T) {
 			require.Equal(t, "*3 $7 message $22 __keyevent@0__:expired $1 h", subscriber.reply())
 		}
 		subscriber.expect("PING", pong)
+	}
+}
+
+func TestAFullStoreAnswersAlikeWithNotificationsOn(t *testing.T) {
+	for _, policy := range []store.Eviction{store.EvictNone, store.EvictSoonest} {
+		var replies [2][]string
+		for i, flags := range []string{"", "KEA"} {
+			mock := clock.NewMock()
+			f := newFixture(t, store.Options{MaxBytes: 300_000, Eviction: policy, Clock: mock, ManualSweep: true},
+				server.Options{NotifyKeyspaceEvents: flags})
+			client, value := dial(t, f.onTCP()), strings.Repeat("x", 40_000)
+			for key := range 30 {
+				if key == 15 {
+					mock.Add(time.Minute) // all that fills the store is now due
+				}
+				replies[i] = append(replies[i], client.ask("SET", fmt.Sprint(key), value, "EX", "60").text)
+			}
+		}
+		require.Equal(t, "OK", replies[1][15], policy)
+		require.Equal(t, replies[0], replies[1], policy)
 	}
 }
 

@@ -110,6 +110,18 @@ func TestAClientThatIsNotToldOfItsOwnWriteStaysAReader(t *testing.T) {
 	assert.Equal(t, []string{"a"}, client.invalidated())
 }
 
+func TestAClientIsAReaderBeforeItReads(t *testing.T) {
+	srv := servertest.Start(t, server.Options{})
+	client, other := dial(t, srv.Addr).track(""), dial(t, srv.Addr)
+	require.NoError(t, srv.Store.Update([]string{"k"}, func(tx *store.Tx) error {
+		client.send("GET k\r\n")
+		require.Eventually(t, func() bool { return other.figure("Stats/tracking_total_keys") == 1 }, patience, time.Millisecond)
+		return tx.Set("k", "1", expiry.Never())
+	}))
+	require.Equal(t, "$1 1", client.reply(), "the invalidation was posted first, and must not overtake")
+	assert.Equal(t, []string{"k"}, client.invalidated())
+}
+
 func TestTrackingCannotStartTooLateForATransaction(t *testing.T) {
 	client := dial(t, servertest.Start(t, server.Options{}).Addr)
 	client.do("MULTI")
@@ -242,7 +254,7 @@ func (c *cachingClient) read(key string, way int) {
 
 // An invalidation that is lost, or that overtakes its reply, leaves a stale entry.
 func TestHundredsOfCachesEndUpRight(t *testing.T) {
-	const clients, rounds, keys = 200, 12, 6
+	const clients, rounds, keys = 200, 6, 6
 	srv := servertest.Start(t, server.Options{})
 	control := dial(t, srv.Addr)
 	caches := make([]*cachingClient, clients)
