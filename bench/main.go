@@ -35,6 +35,7 @@ type options struct {
 	window                     time.Duration
 	tenMillion                 bool
 	markdown, svg              string
+	traces                     []traceCase
 }
 
 func parseOptions(args []string) (options, error) {
@@ -45,6 +46,11 @@ func parseOptions(args []string) (options, error) {
 	listFlag(flags, &o.peers, "peers", allPeers)
 	flags.Func("rows", "only the rows whose name matches this `regexp`", func(s string) (err error) {
 		o.rows, err = regexp.Compile(s)
+		return err
+	})
+	flags.Func("trace", "for hitratio and replay: a file of one id a line, and cache sizes, as `PATH:ENTRIES,...`; may be repeated", func(s string) error {
+		cases, err := parseTrace(s)
+		o.traces = append(o.traces, cases...)
 		return err
 	})
 	flags.IntVar(&o.rounds, "rounds", 0, "processes for every peer and row (default: 3 where a timing has a target, else 1)")

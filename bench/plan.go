@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wilt/wilt/bench/internal/workload"
+	"github.com/wilt/wilt/store"
 )
 
 const (
@@ -17,12 +18,16 @@ const (
 )
 
 var (
-	allPeers   = []string{"wilt", "otter", "map", "ttlcache", "buntdb", "redis"}
+	allPeers   = []string{"wilt", "otter", "map", "ttlcache", "buntdb", "redis", "wilt-lru"}
 	inProcess  = allPeers[:5]
 	rivals     = allPeers[:2]
 	wiltAlone  = allPeers[:1]
 	reclaimers = []string{"wilt", "otter", "map", "redis"}
 	notifiers  = []string{"wilt", "otter", "ttlcache", "buntdb"}
+	caches     = []string{"wilt", "otter", "wilt-lru"}
+
+	// policies is what wilt evicts by, where it has a cap.
+	policies = map[string]store.Eviction{"wilt": store.EvictCold, "wilt-lru": store.EvictLRU}
 )
 
 // measure is one experiment, which records one or more rows.
@@ -37,7 +42,7 @@ type measure struct {
 
 var measures = []measure{
 	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib"}, repeated: true},
-	{name: "memory", run: measureMemory, peers: allPeers, workloads: []string{"small", "wide", "flat", "kib"}},
+	{name: "memory", run: measureMemory, peers: allPeers[:6], workloads: []string{"small", "wide", "flat", "kib"}},
 	{name: "reclaim", run: measureReclaim, peers: reclaimers, workloads: []string{"small", "wide", "small-tied", "wide-tied"}, repeated: true},
 	{name: "latency", run: measureLatency, peers: rivals, workloads: []string{"small", "wide"}, repeated: true},
 	{name: "delay", run: measureDelay, peers: notifiers, workloads: []string{"small"}, repeated: true},
@@ -46,7 +51,8 @@ var measures = []measure{
 	{name: "cliffs", run: measureCliffs, peers: wiltAlone, workloads: []string{"wide"}, only: true},
 	{name: "order", run: measureOrder, peers: wiltAlone, workloads: []string{"flat", "wide"}, only: true},
 	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}},
-	{name: "hitratio", run: measureHitRatio, peers: wiltAlone, workloads: []string{"small", "flat"}},
+	{name: "hitratio", run: measureCache, peers: wiltAlone, workloads: []string{"flat", "small", "wide"}},
+	{name: "replay", run: measureCache, peers: caches, workloads: []string{"flat", "small"}, repeated: true},
 	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}},
 	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}},
 	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}},
@@ -76,7 +82,7 @@ func plan(o options, progress io.Writer) (trials []*trial) {
 					continue
 				}
 				for _, p := range o.peersOf(m, w, round) {
-					trials = append(trials, &trial{Measure: m.name, Workload: w, Peer: p, Rows: o.rows, Window: o.window})
+					trials = append(trials, &trial{Measure: m.name, Workload: w, Peer: p, Rows: o.rows, Window: o.window, Traces: o.traces})
 				}
 			}
 		}

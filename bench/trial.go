@@ -26,6 +26,7 @@ type trial struct {
 	Peer     string
 	Rows     *regexp.Regexp
 	Window   time.Duration
+	Traces   []traceCase
 
 	samples []sample
 }
@@ -82,8 +83,12 @@ func serveTrial() {
 }
 
 func (t *trial) record(row string, value float64, unit string) {
+	t.recordFor(t.Peer, row, value, unit)
+}
+
+func (t *trial) recordFor(peer, row string, value float64, unit string) {
 	if t.Rows.MatchString(row) {
-		t.samples = append(t.samples, sample{t.Workload.Name, row, unit, t.Peer, value})
+		t.samples = append(t.samples, sample{t.Workload.Name, row, unit, peer, value})
 	}
 }
 

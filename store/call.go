@@ -92,7 +92,7 @@ func (o *ops) read(c *call, key string, want Type) error {
 	if o.tx != nil {
 		return o.tx.read(c, sh, key, hash, want)
 	}
-	if c.Shard() == nil && !s.env.Stamped { // or a glance has found that sharing will not do
+	if c.Shard() == nil && s.env.ReadMode() == shard.Shared { // or a glance has found that sharing will not do
 		c.JoinShared(sh)
 		if err := s.acquire(c, sh, shard.Shared); err != nil {
 			return err
@@ -131,17 +131,21 @@ func (tx *Tx) read(c *call, sh *shard.Shard, key string, hash page.Hash, want Ty
 // lock when it returns. If it is unsure, read must follow with the same call.
 func (o *ops) glance(c *call, key, field string, isField, counts bool) (value string, until deadline.Time, sight shard.Sight) {
 	s := o.store
-	if o.tx != nil || s.env.Stamped {
+	if o.tx != nil {
 		return "", 0, shard.Unsure
 	}
-	hash := s.env.Hash(key)
+	hash, mode := s.env.Hash(key), s.env.ReadMode()
 	sh := s.env.ShardOf(hash)
-	if !sh.Acquire(shard.Shared) {
+	if !sh.Acquire(mode) {
 		return "", 0, shard.Unsure
 	}
 	c.JoinShared(sh)
 	value, until, sight = c.Glance(key, hash, field, isField, counts)
-	sh.UnlockShared()
+	if mode == shard.Shared {
+		sh.UnlockShared()
+	} else {
+		sh.Unlock()
+	}
 	if sight == shard.Absent && s.closed.Load() {
 		sight = shard.Unsure
 	}

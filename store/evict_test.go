@@ -19,7 +19,7 @@ const maxBytes = 256 << 10
 
 var (
 	hundredBytes = strings.Repeat("v", 100)
-	policies     = []store.Eviction{store.EvictNone, store.EvictLRU, store.EvictSoonest}
+	policies     = []store.Eviction{store.EvictNone, store.EvictLRU, store.EvictSoonest, store.EvictCold}
 )
 
 // shape is a way to keep numbered entries.
@@ -102,7 +102,7 @@ func TestAFullStoreRefusesDataAndNothingElse(t *testing.T) {
 }
 
 func TestPoliciesPrintTheirNames(t *testing.T) {
-	for policy, name := range []string{"EvictNone", "EvictLRU", "EvictSoonest", "Eviction(3)"} {
+	for policy, name := range []string{"EvictNone", "EvictLRU", "EvictSoonest", "EvictCold", "Eviction(4)"} {
 		assert.Equal(t, name, store.Eviction(policy).String())
 	}
 }
@@ -243,7 +243,7 @@ func TestAnUndoneTransactionLeavesTheStoreUnderItsCap(t *testing.T) {
 			})
 		},
 	}
-	for _, policy := range []store.Eviction{store.EvictLRU, store.EvictSoonest} {
+	for _, policy := range policies[1:] {
 		for name, undone := range endings {
 			t.Run(policy.String()+"/"+name, func(t *testing.T) {
 				s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/evict"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -18,6 +19,9 @@ func (s *Store) ShardIndex(key string) int { return s.shardOf(key).Index() }
 func (s *Store) ObserveUsed(fn func(used int64)) (stop func()) {
 	return s.env.Feed.Observe(change.All, func([]change.Record) { fn(s.env.Used.Load()) })
 }
+
+// PolicyBytes returns the heap that EvictCold takes.
+func (s *Store) PolicyBytes() int { return s.env.Policy.(*evict.Cold).Bytes() }
 
 // Check verifies the structure of every shard, and the byte total of the cap.
 func (s *Store) Check() error {

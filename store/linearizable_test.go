@@ -119,8 +119,8 @@ func runHistory(t *testing.T, seed uint64) (all []porcupine.Operation, heard []t
 	const clients, steps = 4, 60
 	clock := newHandClock(epoch)
 	options := store.Options{Clock: yieldingClock{clock}, ManualSweep: seed%2 == 0}
-	if seed%5 == 0 {
-		options.MaxBytes, options.Eviction = 1<<30, store.EvictLRU
+	if seed%5 < 2 {
+		options.MaxBytes, options.Eviction = 1<<30, []store.Eviction{store.EvictLRU, store.EvictCold}[seed%5]
 	}
 	s := must(store.NewWithLayout(options, []int{1, 2, 64}[seed%3], 0))
 	defer s.Close()
@@ -177,7 +177,7 @@ func (d dice) action(clock *handClock) action {
 	case roll < 93:
 		return d.txAction()
 	case roll < 96:
-		return saveAction
+		return saveAction(clock)
 	case roll < 97:
 		return restoreAction
 	default:
@@ -224,20 +224,26 @@ func (d dice) txAction() action {
 	}
 }
 
-// saveAction observes a snapshot as of the epoch, when nothing in it was due.
-var saveAction = action{
-	"Save",
-	func(s *store.Store) string {
-		copied := must(store.New(store.Options{Clock: newHandClock(epoch), ManualSweep: true}))
-		defer copied.Close()
-		err := copied.Restore(bytes.NewReader(snapshotOf(s)))
-		return fmt.Sprint(must(contentsOf(copied)), err)
-	},
-	func(r *reference) string {
-		copied := r.clone()
-		copied.now = epoch
-		return fmt.Sprint(contentsOf(copied))
-	},
+// saveAction observes a snapshot as of the end of the Save. Earlier, it would show
+// which of the due entries had been removed.
+func saveAction(clock *handClock) action {
+	var end int64
+	return action{
+		"Save",
+		func(s *store.Store) string {
+			snapshot := snapshotOf(s)
+			end = clock.milli.Load()
+			copied := must(store.New(store.Options{Clock: newHandClock(end), ManualSweep: true}))
+			defer copied.Close()
+			err := copied.Restore(bytes.NewReader(snapshot))
+			return fmt.Sprint(must(contentsOf(copied)), err)
+		},
+		func(r *reference) string {
+			copied := r.clone()
+			copied.moveTo(end)
+			return fmt.Sprint(contentsOf(copied))
+		},
+	}
 }
 
 var restoreAction = func() action {

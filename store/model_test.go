@@ -64,7 +64,7 @@ type model struct {
 	causes   store.Cause
 	heard    *recorder
 	mirror   *mirror // in some runs
-	unseen   []told // expiries that no call is known to have reported
+	unseen   []told  // expiries that no call is known to have reported
 	saved    []byte
 	savedRef *reference
 }
@@ -80,7 +80,7 @@ func newModel(w witness) *model {
 	}
 	// A cap that is never reached still changes how pages are laid out and shrunk.
 	options := rapid.SampledFrom([]store.Options{
-		{}, {MaxBytes: 1 << 30}, {MaxBytes: 1 << 30, Eviction: store.EvictLRU},
+		{}, {MaxBytes: 1 << 30}, {MaxBytes: 1 << 30, Eviction: store.EvictLRU}, {MaxBytes: 1 << 30, Eviction: store.EvictCold},
 	}).Draw(t, "options")
 	options.Clock, options.ManualSweep = m.clock, m.schedule != "background"
 	const tags, positions uint64 = 0xff, 0xffff_ffff << 32

@@ -6,7 +6,6 @@ import (
 
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/store/internal/evict"
-	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // Options configures a store. The zero value gives the system clock, a running
@@ -68,25 +67,29 @@ const (
 	// locks and rate counters first. Once nothing has a deadline it refuses the
 	// write with [ErrFull].
 	EvictSoonest
+	// EvictCold evicts the strings and single fields that are seldom used, and is the
+	// policy for a cache. A new entry is evicted early unless it is used again, so one
+	// pass over many entries does not push out those that are hot. Reads run in
+	// parallel. It takes under 3 bytes an entry, which MaxBytes does not count.
+	EvictCold
 )
+
+var evictions = [...]struct {
+	name      string
+	newPolicy func(*evict.Cap) evict.Policy
+}{
+	EvictNone:    {"EvictNone", nil},
+	EvictLRU:     {"EvictLRU", evict.NewLRU},
+	EvictSoonest: {"EvictSoonest", evict.NewSoonest},
+	EvictCold:    {"EvictCold", evict.NewCold},
+}
 
 // String returns the name of the constant.
 func (e Eviction) String() string {
-	if e > EvictSoonest {
+	if int(e) >= len(evictions) {
 		return fmt.Sprintf("Eviction(%d)", uint8(e))
 	}
-	return [...]string{"EvictNone", "EvictLRU", "EvictSoonest"}[e]
-}
-
-func (e Eviction) policy(env *shard.Env) evict.Policy {
-	switch e {
-	case EvictLRU:
-		return evict.NewLRU(env)
-	case EvictSoonest:
-		return evict.Soonest{}
-	default:
-		return nil
-	}
+	return evictions[e].name
 }
 
 const defaultEventBuffer = 16 << 10
@@ -97,7 +100,7 @@ func (o Options) checked() (Options, error) {
 	switch {
 	case o.MaxBytes < 0:
 		problem = "MaxBytes is negative"
-	case o.Eviction > EvictSoonest:
+	case int(o.Eviction) >= len(evictions):
 		problem = "Eviction is not a policy"
 	case o.Eviction != EvictNone && o.MaxBytes == 0:
 		problem = "Eviction needs MaxBytes"

@@ -122,7 +122,7 @@ func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
 	staged := st.env
 	var soonest *evict.Cap
 	if s.options.Eviction == EvictSoonest {
-		soonest = evict.NewCap(staged, s.options.MaxBytes, evict.Soonest{})
+		soonest = evict.NewCap(staged, s.options.MaxBytes, evict.NewSoonest)
 		staged.Policy = nil // no call is there to be spared
 	}
 	now := staged.Clock()
@@ -151,7 +151,7 @@ func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
 // and that EvictSoonest would not evict.
 func (s *Store) holds(bytes int64) error {
 	limit := s.options.MaxBytes
-	if limit > 0 && (s.options.Eviction == EvictNone || s.options.Eviction == EvictSoonest) && bytes-limit > limit/16 {
+	if limit > 0 && !s.cap.EvictsAnything() && bytes-limit > limit/16 {
 		return fmt.Errorf("%w: the snapshot needs more than %d bytes", ErrFull, limit)
 	}
 	return nil

@@ -52,7 +52,7 @@ func newStore(options Options, shards int, blind uint64) (*Store, error) {
 	s.env.MakeShards(shards)
 	s.hub = events.NewHub(&s.env.Feed, options.EventBuffer, options.DropEvents, &s.callbacks)
 	if options.MaxBytes > 0 {
-		s.cap = evict.NewCap(&s.env, options.MaxBytes, options.Eviction.policy(&s.env))
+		s.cap = evict.NewCap(&s.env, options.MaxBytes, evictions[options.Eviction].newPolicy)
 	}
 	if !options.ManualSweep {
 		s.sweeper.start(s)

@@ -167,7 +167,7 @@ func TestCloseAmidCallsLeavesNothingBehind(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	load := func(context.Context) (string, expiry.When, error) { return "v", expiry.AfterMilli(1), nil }
 	for seed := range uint64(30) {
-		s := must(store.New(store.Options{MaxBytes: 4096, Eviction: store.Eviction(seed % 3), EventBuffer: 2}))
+		s := must(store.New(store.Options{MaxBytes: 4096, Eviction: store.Eviction(seed % 4), EventBuffer: 2}))
 		var running sync.WaitGroup
 		for client := range uint64(4) {
 			d := dice{rand.New(rand.NewPCG(seed, client)), someKeys, someFields, time.Now().UnixMilli()}

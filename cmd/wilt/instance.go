@@ -29,7 +29,7 @@ type instance struct {
 // context of use ends on a signal.
 func withInstance(ctx context.Context, opts options, use func(context.Context, *instance) error) error {
 	in := &instance{saves: saves{last: time.Now()}}
-	storeOptions := store.Options{ManualSweep: opts.noSweep}
+	storeOptions := store.Options{ManualSweep: opts.noSweep, MaxBytes: opts.maxBytes, Eviction: opts.eviction}
 	if opts.mockClock {
 		in.mock = clock.NewMock()
 		in.mock.Set(time.Now().Truncate(time.Millisecond))

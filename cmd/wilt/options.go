@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable"
 )
 
@@ -28,6 +29,10 @@ Flags:
   --sync everysec|always
                         with --dir: a power cut loses a second (default), or nothing
   --file PATH           load this snapshot if it exists; save on SAVE and on exit
+  --max-bytes SIZE      cap the data's memory, as in 256MiB
+  --eviction none|cold|lru|soonest
+                        at the cap: refuse writes (default), or evict what is seldom
+                        used, least recently used, or next to expire
   --clock real|mock     a mock clock stands still until ADVANCE 90s moves it
   --no-sweep            lazy expiry only; no reply changes
   --help, --version
@@ -52,8 +57,8 @@ const (
 )
 
 var flagsOfMode = map[mode][]string{
-	modeShell:   {"dir", "sync", "file", "clock", "no-sweep"},
-	modeServe:   {"dir", "sync", "file", "clock", "no-sweep", "addr", "save-every", "password-file"},
+	modeShell:   {"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep"},
+	modeServe:   {"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep", "addr", "save-every", "password-file"},
 	modeDemo:    nil,
 	modeExport:  nil,
 	modeImport:  nil,
@@ -75,6 +80,8 @@ type options struct {
 	file      string
 	mockClock bool
 	noSweep   bool
+	maxBytes  int64
+	eviction  store.Eviction
 
 	addr         string
 	saveEvery    time.Duration
@@ -110,12 +117,14 @@ func parseOptions(args []string) (options, error) {
 		switch {
 		case !slices.Contains(flagsOfMode[o.mode], f.Name):
 			err = fmt.Errorf("--%s does not apply to '%s'", f.Name, strings.TrimSpace("wilt "+string(o.mode)))
-		case f.Name != "clock" && f.Name != "sync" && f.Value.String() == "": // most often an unset shell variable
+		case isText(f) && f.Value.String() == "": // most often an unset shell variable
 			err = fmt.Errorf("--%s is empty", f.Name)
 		case f.Name == "dir" && o.file != "":
 			err = errors.New("--dir and --file exclude each other; 'wilt import FILE DIR' moves the data over")
 		case f.Name == "sync" && o.dir == "":
 			err = errors.New("--sync needs --dir")
+		case f.Name == "eviction" && o.maxBytes == 0:
+			err = errors.New("--eviction needs --max-bytes")
 		case f.Name == "save-every" && o.file == "":
 			err = errors.New("--save-every needs --file")
 		case f.Name == "save-every" && o.saveEvery < 0:
@@ -123,6 +132,12 @@ func parseOptions(args []string) (options, error) {
 		}
 	})
 	return o, err
+}
+
+// isText tells a flag that keeps its text from one that a function checks.
+func isText(f *flag.Flag) bool {
+	_, keeps := f.Value.(flag.Getter)
+	return keeps
 }
 
 func (o *options) flagSet() *flag.FlagSet {
@@ -142,6 +157,14 @@ func (o *options) flagSet() *flag.FlagSet {
 		return nil
 	})
 	flags.StringVar(&o.file, "file", "", "")
+	flags.Func("max-bytes", "", func(size string) (err error) {
+		o.maxBytes, err = parseSize(size)
+		return err
+	})
+	flags.Func("eviction", "", func(name string) (err error) {
+		o.eviction, err = parseEviction(name)
+		return err
+	})
 	flags.BoolVar(&o.noSweep, "no-sweep", false, "")
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:6379", "")
 	flags.DurationVar(&o.saveEvery, "save-every", time.Minute, "")

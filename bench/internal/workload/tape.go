@@ -41,8 +41,17 @@ func (w Workload) Over(first, end int) Tape {
 	return w.tape(func() int { return first + random.IntN(end-first) })
 }
 
+// Replay returns a tape of the given entries.
+func (w Workload) Replay(entries []int) Tape {
+	at := -1
+	return w.tapeOf(len(entries), func() int { at++; return entries[at] })
+}
+
 func (w Workload) tape(draw func() int) Tape {
-	length := min(max(2*w.Entries, min(8*w.Entries, shortTape)), longestTape)
+	return w.tapeOf(min(max(2*w.Entries, min(8*w.Entries, shortTape)), longestTape), draw)
+}
+
+func (w Workload) tapeOf(length int, draw func() int) Tape {
 	names := w.appendNames(nil, 0)
 	var all strings.Builder
 	all.Grow(length * len(names))

@@ -48,6 +48,15 @@ func All(entries int) []Workload {
 // Flat reports whether the entries are string keys, whose field is "".
 func (w Workload) Flat() bool { return w.PerKey == 0 }
 
+// OwnBytes returns the heap of the strings that one write brings with it: its names
+// in one allocation, and its value.
+func (w Workload) OwnBytes() int {
+	if w.Flat() {
+		return 16 + w.ValueSize
+	}
+	return 24 + w.ValueSize
+}
+
 // Names returns the key and field of an entry, newly allocated.
 func (w Workload) Names(entry int) (key, field string) {
 	names := w.appendNames(make([]byte, 0, keySize+fieldSize), entry)

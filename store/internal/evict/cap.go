@@ -51,15 +51,17 @@ type Cap struct {
 	_          [48]byte
 }
 
-// NewCap caps the shards of env, which must be empty. The policy may be nil.
-func NewCap(env *shard.Env, maxBytes int64, policy Policy) *Cap {
+// NewCap caps the shards of env, which must be empty. Without newPolicy, which may
+// be nil, nothing is evicted.
+func NewCap(env *shard.Env, maxBytes int64, newPolicy func(*Cap) Policy) *Cap {
 	c := &Cap{
-		env: env, policy: policy, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
+		env: env, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
 		turnstile: make(chan struct{}, 1), settled: make(chan struct{}, 1),
 	}
 	env.Used, env.Tight = &c.used, true
-	if policy != nil {
-		env.Policy = policy
+	if newPolicy != nil {
+		c.policy = newPolicy(c)
+		env.Policy = c.policy
 		c.ceiling = max(maxBytes, maxBytes+maxBytes/16) // which may overflow
 	}
 	return c
@@ -75,8 +77,11 @@ func (c *Cap) Outweighs(size int64) bool { return c.policy != nil && size > c.ma
 // NeedsExpired reports whether a write's admission may depend on what has expired.
 // If so, that must be removed first, or the reply would depend on the sweeper.
 func (c *Cap) NeedsExpired(size int64) bool {
-	return !c.Fits(size) && (c.policy == nil || !c.policy.evictsAnything())
+	return !c.Fits(size) && !c.EvictsAnything()
 }
+
+// EvictsAnything reports whether room can be made even where nothing has a deadline.
+func (c *Cap) EvictsAnything() bool { return c.policy != nil && c.policy.evictsAnything() }
 
 // Admits reports whether a write can be made to fit. Batch is its size with that of
 // the earlier writes of its transaction, whose shards are held.

@@ -2,8 +2,10 @@ package evict
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/page"
@@ -11,98 +13,148 @@ import (
 )
 
 const (
-	// sampleSize is how many strings or pages are compared at a time, and
-	// sampleYield how many of them may be evicted before the next sample.
-	sampleSize  = 16
-	sampleYield = 4
+	// A sample is that many visits to a shard, each of which looks at a few strings
+	// or at a page's worth of fields, whose stamps lie side by side.
+	sampleVisits              = 16
+	visitStrings, visitFields = 4, 16
+	// The stalest eighth of a sample is evicted, up to this many, before the next.
+	sampleYield = 8
 )
 
 // LRU evicts the strings and fields that were used least recently, judged from a
 // sample. Each bears the stamp of its last use.
 type LRU struct {
 	writes atomic.Uint32
-	hands  [shard.MaxShards]hand // each guarded by its shard's exclusive lock
+	_      [60]byte
+	// Going round in order, rather than picking keys at random, gives each field the
+	// same chance, however large its hash. A hand needs its shard's exclusive lock.
+	hands [shard.MaxShards]page.Hand
+
+	mu      sync.Mutex
+	victims []victim // left from the last sample, stalest last
 }
 
-// NewLRU returns the policy for env, whose shards must be empty.
-func NewLRU(env *shard.Env) *LRU {
-	env.Stamped = true
+// victim is evicted only if it still has its stamp.
+type victim struct {
+	shard *shard.Shard
+	trace page.Trace
+	stamp page.Stamp
+}
+
+// NewLRU returns the policy for a new cap.
+func NewLRU(c *Cap) Policy {
+	c.env.Stamped = true
 	return new(LRU)
 }
 
 // Read implements [shard.Policy]. A read only borrows the next stamp, so that
 // readers share no memory, and still counts as later than every write so far.
-func (l *LRU) Read(s *shard.Shard, use page.Use) { use.Stamp(s.Table(), page.Stamp(l.writes.Load())) }
+func (l *LRU) Read(use page.Use) { use.SetStamp(page.Stamp(l.writes.Load())) }
 
 // Wrote implements [shard.Policy].
-func (l *LRU) Wrote(s *shard.Shard, use page.Use, _ bool) {
-	use.Stamp(s.Table(), page.Stamp(l.writes.Add(1)-1))
+func (l *LRU) Wrote(_ *shard.Shard, use page.Use, _ shard.Write) {
+	use.SetStamp(page.Stamp(l.writes.Add(1) - 1))
 }
 
 func (*LRU) evictsAnything() bool { return true }
 
-type candidate struct {
-	shard *shard.Shard
-	entry shard.Entry
-	age   uint32 // in writes since its last use
-}
-
 func (l *LRU) evict(r *round) (more bool) {
-	var room [sampleSize]candidate
-	sample := l.sample(r, room[:0])
-	slices.SortFunc(sample, func(a, b candidate) int { return cmp.Compare(b.age, a.age) })
-	for _, c := range sample[:(len(sample)*sampleYield+sampleSize-1)/sampleSize] {
-		if !r.done() && r.lock(c.shard) {
-			c.shard.Evict(c.entry, 0, r.now)
-			r.unlock(c.shard)
+	v, found := l.nextVictim(r)
+	if !found {
+		return l.evictAny(r)
+	}
+	if r.lock(v.shard) {
+		defer r.unlock(v.shard)
+		for use := range v.shard.Table().Traced(v.trace) {
+			if use.Stamp() == v.stamp && r.evictUnlessSpared(v.shard, use) {
+				break
+			}
 		}
 	}
-	return len(sample) > 0 || l.evictAny(r)
+	return true
 }
 
-// sample visits the shards in proportion to their bytes. The visits are evenly
-// spaced, so that in a small store they miss next to nothing.
-func (l *LRU) sample(r *round, sample []candidate) []candidate {
-	stride := r.used.Load()/sampleSize + 1
+func (l *LRU) nextVictim(r *round) (v victim, found bool) {
+	l.mu.Lock()
+	if last := len(l.victims) - 1; last >= 0 {
+		v, found, l.victims = l.victims[last], true, l.victims[:last]
+	}
+	l.mu.Unlock()
+	if found {
+		return v, true
+	}
+	var room [sampleYield + 1]victim
+	stalest := l.sample(r, room[:0])
+	if len(stalest) == 0 {
+		return v, false
+	}
+	slices.Reverse(stalest[1:])
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.victims = append(l.victims[:0], stalest[1:]...)
+	return stalest[0], true
+}
+
+// sample visits the shards in proportion to their bytes, and returns what to evict,
+// stalest first. The visits are evenly spaced, so that in a small store they miss
+// next to nothing.
+func (l *LRU) sample(r *round, stalest []victim) []victim {
+	// Writes go on meanwhile, and their stamps must not seem to be the oldest.
+	now, seen := page.Stamp(l.writes.Load())+1<<20, 0
+	staler := func(a victim, stamp page.Stamp) int { return cmp.Compare(stamp.Age(now), a.stamp.Age(now)) }
+	stride := r.used.Load()/sampleVisits + 1
 	distance := rand.Int64N(stride)
 	for s := range r.env.Each(shard.All) {
-		for distance -= s.Totals.Bytes.Load(); distance < 0 && len(sample) < sampleSize; distance += stride {
-			if !r.lock(s) {
-				continue
-			}
-			c, found := l.next(r, s)
-			r.unlock(s)
-			if found && !slices.Contains(sample, c) {
-				sample = append(sample, c)
-			}
+		visits := 0
+		for distance -= s.Totals.Bytes.Load(); distance < 0; distance += stride {
+			visits++
 		}
+		if visits == 0 || !r.lock(s) {
+			continue
+		}
+		l.visit(s, visits*visitFields, func(use page.Use) {
+			seen++
+			stamp := use.Stamp()
+			if len(stalest) == sampleYield && staler(stalest[sampleYield-1], stamp) <= 0 || r.spares(use) {
+				return
+			}
+			at, _ := slices.BinarySearchFunc(stalest, stamp, staler)
+			stalest = slices.Insert(stalest, at, victim{s, use.Trace(&r.env.Config), stamp})
+			stalest = stalest[:min(len(stalest), sampleYield)]
+		})
+		r.unlock(s)
 	}
-	return sample
+	return stalest[:min(len(stalest), (seen+7)/8)]
 }
 
-// next returns the string, or the stalest field of the page, at the shard's hand.
-func (l *LRU) next(r *round, s *shard.Shard) (c candidate, found bool) {
-	now := page.Stamp(l.writes.Load())
-	for entry, use := range l.hands[s.Index()].advance(s) {
-		if age := use.Age(s.Table(), now); (!found || age > c.age) && !r.spared.Has(entry) {
-			c, found = candidate{s, entry, age}, true
+// visit turns a shard's hand by that many fields, or by fewer strings, and by one
+// lap at most.
+func (l *LRU) visit(s *shard.Shard, fields int, look func(page.Use)) {
+	hand, entries := &l.hands[s.Index()], max(s.Totals.Keys.Load(), s.Totals.Fields.Load())
+	for range 2 {
+		for use := range hand.Turn(s.Table(), math.MaxUint32) {
+			look(use)
+			if fields--; !use.IsField() {
+				fields -= visitFields/visitStrings - 1
+			}
+			if entries--; fields <= 0 || entries == 0 {
+				return
+			}
 		}
+		*hand = page.Hand{}
 	}
-	return c, found
 }
 
 // evictAny follows a sample that found nothing, because most of the bytes are
-// spared or busy. It takes one lap of each shard at most.
+// spared or busy.
 func (l *LRU) evictAny(r *round) (evicted bool) {
 	for s := range r.env.Each(shard.All) {
 		if r.done() || s.Totals.Keys.Load() == 0 || !r.lock(s) {
 			continue
 		}
-		for steps := lap(s); steps > 0 && !r.done(); steps-- {
-			if c, found := l.next(r, s); found {
-				s.Evict(c.entry, 0, r.now)
-				evicted = true
-			}
+		var hand page.Hand
+		for !r.done() && r.evictNext(s, &hand, math.MaxUint32, func(page.Use) bool { return true }) {
+			evicted = true
 		}
 		r.unlock(s)
 	}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -28,7 +29,7 @@ type round struct {
 	held              shard.Set // by the caller, and so out of reach
 	busy              shard.Set // passed over at the present insistence
 	receipt           shard.Receipt
-	passes            int // how often the policy has been asked
+	passes            int // for the policy to count its tries
 }
 
 var rounds = sync.Pool{New: func() any { return new(round) }}
@@ -84,7 +85,7 @@ func (r *round) insist() bool {
 	if r.busy == r.held || r.insistence == r.limit {
 		return false
 	}
-	r.insistence, r.busy = r.insistence+1, r.held
+	r.insistence, r.busy, r.passes = r.insistence+1, r.held, 0
 	return r.insistence < whenever || r.used.Load() > r.ceiling
 }
 
@@ -108,3 +109,32 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 }
 
 func (r *round) unlock(s *shard.Shard) { r.receipt.Add(s.Unlock()) }
+
+func entryOf(use page.Use) (entry shard.Entry) {
+	entry.Key, entry.Field, entry.IsField = use.Names()
+	return entry
+}
+
+func (r *round) spares(use page.Use) bool { return r.spared.Has(entryOf(use)) }
+
+// evictUnlessSpared needs the shard's lock. If it evicts, the table has changed.
+func (r *round) evictUnlessSpared(s *shard.Shard, use page.Use) (evicted bool) {
+	entry := entryOf(use)
+	if r.spared.Has(entry) {
+		return false
+	}
+	s.Evict(entry, 0, r.now)
+	return true
+}
+
+// evictNext turns a hand, no further than the position last, until it has evicted
+// an entry that choose has chosen.
+func (r *round) evictNext(s *shard.Shard, hand *page.Hand, last uint32, choose func(page.Use) bool) (evicted bool) {
+	for use := range hand.Turn(s.Table(), last) {
+		if choose(use) && r.evictUnlessSpared(s, use) {
+			hand.Removed()
+			return true
+		}
+	}
+	return false
+}

@@ -9,11 +9,14 @@ import (
 // that it needs.
 type Soonest struct{}
 
+// NewSoonest returns the policy for a new cap.
+func NewSoonest(*Cap) Policy { return Soonest{} }
+
 // Read implements [shard.Policy].
-func (Soonest) Read(*shard.Shard, page.Use) {}
+func (Soonest) Read(page.Use) {}
 
 // Wrote implements [shard.Policy].
-func (Soonest) Wrote(*shard.Shard, page.Use, bool) {}
+func (Soonest) Wrote(*shard.Shard, page.Use, shard.Write) {}
 
 func (Soonest) evictsAnything() bool { return false }
 

@@ -2,6 +2,7 @@ package page
 
 import (
 	"slices"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -20,7 +21,7 @@ type array struct {
 type entry struct {
 	object *Object // nil if the entry is empty
 	place  uint32
-	marks  uint32 // a string's Stamp, or hashMark
+	marks  uint32 // a string's Stamp or Heat, or else hashMark
 }
 
 // hashMark says that the object is a hash, without a cache miss to find out.
@@ -34,7 +35,7 @@ func newEntry(o *Object, place uint32) entry {
 }
 
 func (e *entry) prefetch() {
-	if e.marks&hashMark != 0 {
+	if atomic.LoadUint32(&e.marks)&hashMark != 0 {
 		prefetch(unsafe.Pointer(e.object), smallLines)
 	}
 }

@@ -48,12 +48,12 @@ func TestBuilder(t *testing.T) {
 		}
 		f.check()
 		for key, fields := range want {
-			o, _ := f.find(key)
+			o, at := f.find(key)
 			if !maps.Equal(fieldsOf(o), fields) || o.Deadline() != 5000 {
 				t.Errorf("%+v: hash %q differs", config, key)
 			}
-			for _, use := range o.Uses(0, o.FirstDue()) {
-				if config.Stamped && use.Age(&f.Table, 10) != 3 {
+			for use := range f.PageUses(at, o.FirstDue()) {
+				if config.Stamped && use.Stamp().Age(10) != 3 {
 					t.Errorf("hash %q is not stamped", key)
 				}
 			}

@@ -166,12 +166,12 @@ func (b *big) check(config *Config) error {
 func (l leaf) check(first uint32, config *Config) error {
 	used, longBytes := int(l.garbage), 0
 	for i, s := range l.slots() {
-		f, r := l.field(s), l.record(s)
+		f, r := l.field(i), l.record(s)
 		hash := config.Hash(f.Name)
 		if found, _ := l.find(f.Name, hash.tag()); found != i || start(hash.Position(), l.depth) != first {
 			return fmt.Errorf("field %q is misplaced", f.Name)
 		}
-		if l.count > maxFields && hash.Position() != config.Hash(l.field(l.slots()[0]).Name).Position() {
+		if l.count > maxFields && hash.Position() != config.Hash(l.field(0).Name).Position() {
 			return fmt.Errorf("page %#x has %d fields", first, l.count)
 		}
 		if f.Deadline < l.due {

@@ -27,7 +27,7 @@
 // Keys, names and values are only ever appended to an allocation, and a full
 // page is copied into a new one. So the strings that this package returns point
 // straight into its memory and stay valid for good. Only headers, slots,
-// deadlines and stamps change in place.
+// deadlines, stamps and heats change in place.
 //
 // # Mutators return the object
 //

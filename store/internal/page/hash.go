@@ -177,8 +177,8 @@ func (o *Object) Page(cursor uint32, config *Config, visit func(Field)) uint64 {
 	l := o.leafAt(cursor)
 	// If the page has merged since the cursor was made, part of it has been seen.
 	partly := cursor != start(cursor, l.depth)
-	for _, s := range l.slots() {
-		if f := l.field(s); !partly || config.Hash(f.Name).Position() >= cursor {
+	for i := range int(l.count) {
+		if f := l.field(i); !partly || config.Hash(f.Name).Position() >= cursor {
 			visit(f)
 		}
 	}
@@ -193,8 +193,8 @@ func (o *Object) Fields() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		for cursor := uint64(0); cursor < End; {
 			l := o.leafAt(uint32(cursor))
-			for _, s := range l.slots() {
-				if !yield(l.field(s)) {
+			for i := range int(l.count) {
+				if !yield(l.field(i)) {
 					return
 				}
 			}
@@ -208,13 +208,13 @@ func (o *Object) Fields() iter.Seq[Field] {
 func (o *Object) RandomField() Field {
 	if o.kind() == kindSmall {
 		l := leaf{page: o.asPage()}
-		return l.field(l.slots()[rand.IntN(int(l.count))])
+		return l.field(rand.IntN(int(l.count)))
 	}
 	for {
 		// Every leaf counts as if it were full.
 		l := o.asBig().directory.randomLeaf()
 		if index := rand.IntN(max(maxFields, int(l.count))); index < int(l.count) {
-			return l.field(l.slots()[index])
+			return l.field(index)
 		}
 	}
 }
@@ -227,17 +227,22 @@ func (o *Object) RandomCost() int {
 	return o.asBig().directory.tickets()*maxFields/o.Len() + 1
 }
 
-// Touch stamps the field that was found at a spot. Like TouchPage it may write
-// to a page that a frozen table shares, whose readers never look at stamps.
-func (o *Object) Touch(at Spot, now Stamp) {
+// After returns the cursor of the page that follows the one at cursor.
+func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
+
+// At returns the field that was found or put at a spot.
+func (o *Object) At(at Spot) Field {
 	l := o.leafAt(at.hash.Position())
-	l.record(l.slots()[at.index]).setStamp(now)
+	return l.field(at.index)
 }
 
-// TouchPage stamps every field of the page at cursor.
-func (o *Object) TouchPage(cursor uint32, now Stamp) {
-	l := o.leafAt(cursor)
-	for _, s := range l.slots() {
-		l.record(s).setStamp(now)
+// Trim gives back the spare room of the page that a spot is in.
+func (o *Object) Trim(at Spot) *Object {
+	if o.kind() == kindSmall {
+		return &leaf{page: o.asPage()}.rebuilt(o.Key(), 0).Object
 	}
+	e := o.asBig().open(at.hash.Position())
+	e.leaf = e.rebuilt("", 0)
+	o.asBig().close(&e)
+	return o
 }

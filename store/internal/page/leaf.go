@@ -22,15 +22,16 @@ func (l leaf) text(c cell) string {
 	return view(c.bytes)
 }
 
-func (l leaf) field(s slot) Field {
-	r := l.record(s)
+func (l leaf) field(index int) Field {
+	r := l.record(l.slots()[index].load())
 	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
 }
 
 // find returns the index of name's slot and its record, or -1.
 func (l leaf) find(name string, tag uint8) (int, record) {
-	for i, s := range l.slots() {
-		if s.tag() == tag {
+	slots := l.slots()
+	for i := range slots {
+		if s := slots[i].load(); s.tag() == tag {
 			if r := l.record(s); l.text(r.name()) == name {
 				return i, r
 			}
@@ -43,6 +44,7 @@ func (l leaf) find(name string, tag uint8) (int, record) {
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {
 	size := recordSize(f) + int(l.trailer)
+	marks := slot(tag)
 	if index < 0 {
 		if l.room() < slotSize+size {
 			l.grow(slotSize + size)
@@ -50,7 +52,8 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		index = int(l.count)
 		l.addSlot(hole)
 	} else {
-		old := l.record(l.slots()[index])
+		marks = l.slots()[index]
+		old := l.record(marks)
 		if isLong(f.Value) && old.value().long { // no string points at the cell, so the record can stay
 			l.long.set(old.value().index(), copyLong(f.Value))
 			l.setDeadline(index, f.Deadline)
@@ -63,7 +66,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		}
 	}
 
-	s, r := l.carve(size, tag)
+	s, r := l.carve(size, marks)
 	r.setHeader(f)
 	if isLong(f.Name) || isLong(f.Value) {
 		l.fill(r.name(), f.Name)
@@ -163,7 +166,7 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 			size := r.size() + trailer
 			used += size
 			copy(to[len(to)-used:], r[:size])
-			slots[i] = newSlot(used, s.tag())
+			slots[i] = s.movedTo(used)
 		}
 	}
 	next.used = uint32(used)
@@ -180,7 +183,7 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 // adopt copies one record of from into l, which must have room for it.
 func (l *leaf) adopt(from leaf, s slot) {
 	source := from.record(s)
-	s, r := l.carve(from.footprint(source), s.tag())
+	s, r := l.carve(from.footprint(source), s)
 	copy(r, source)
 	l.addSlot(s)
 	l.due = min(l.due, r.deadline())

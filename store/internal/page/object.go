@@ -3,6 +3,7 @@ package page
 import (
 	"hash/maphash"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -102,6 +103,18 @@ func (o *Object) Key() string {
 	default:
 		return o.asBig().key
 	}
+}
+
+// maxPinned is the largest allocation that a key may point into when it is handed
+// out as a name.
+const maxPinned = 512
+
+// Name is Key for handing out: keeping it keeps no large value.
+func (o *Object) Name() string {
+	if o.kind() != kindBig && o.size > maxPinned {
+		return strings.Clone(o.Key())
+	}
+	return o.Key()
 }
 
 // Deadline returns the key's own deadline.

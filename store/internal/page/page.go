@@ -1,6 +1,7 @@
 package page
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -37,7 +38,8 @@ type page struct {
 
 const pageHeader = int(unsafe.Sizeof(page{}))
 
-// slot is a record's distance from the end of its page, above its name's tag.
+// slot is a record's distance from the end of its page, above its [Heat] and its
+// name's tag.
 type slot uint32
 
 const slotSize = int(unsafe.Sizeof(slot(0)))
@@ -45,9 +47,16 @@ const slotSize = int(unsafe.Sizeof(slot(0)))
 // hole is a slot that keeps a field's place while its record is replaced.
 const hole slot = 0
 
-func newSlot(distance int, tag uint8) slot { return slot(distance)<<8 | slot(tag) }
+const distanceShift = 11
 
-func (s slot) distance() int { return int(s >> 8) }
+// load reads a slot whose heat another reader may be changing.
+func (s *slot) load() slot { return slot(atomic.LoadUint32((*uint32)(s))) }
+
+func (s slot) movedTo(distance int) slot {
+	return slot(distance)<<distanceShift | s&(1<<distanceShift-1)
+}
+
+func (s slot) distance() int { return int(s >> distanceShift) }
 func (s slot) tag() uint8    { return uint8(s) }
 
 // slotsAt returns where the slots of a page with this key length begin.
@@ -84,10 +93,10 @@ func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance(
 // footprint returns the bytes that r takes at the back of p.
 func (p *page) footprint(r record) int { return r.size() + int(p.trailer) }
 
-// carve takes size bytes of room for a new record.
-func (p *page) carve(size int, tag uint8) (slot, record) {
+// carve takes size bytes of room for a new record, with the heat and the tag of like.
+func (p *page) carve(size int, like slot) (slot, record) {
 	p.used += uint32(size)
-	s := newSlot(int(p.used), tag)
+	s := like.movedTo(int(p.used))
 	return s, p.record(s)[:size]
 }
 

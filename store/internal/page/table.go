@@ -129,21 +129,16 @@ func (t *Table) resize() {
 func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
 	if t.entries[at].object != o {
 		t.thaw()
-		t.entries[at] = newEntry(o, t.entries[at].place)
+		e := newEntry(o, t.entries[at].place)
+		if (e.marks|t.entries[at].marks)&hashMark == 0 { // one string over another
+			e.marks = t.entries[at].marks
+		}
+		t.entries[at] = e
 	}
 	if due := o.Due(); due < dueBefore {
 		t.zones.lower(t.entries[at].place, due)
 	}
 }
-
-// Touch stamps the string at an index.
-func (t *Table) Touch(at int, now Stamp) {
-	t.thaw()
-	t.entries[at].marks = t.entries[at].marks&^stampMask | uint32(now)&stampMask
-}
-
-// Stamp returns the stamp of the string at an index.
-func (t *Table) Stamp(at int) Stamp { return Stamp(t.entries[at].marks & stampMask) }
 
 // From yields the index of each object from position on, in order of position.
 // The table must not change meanwhile.

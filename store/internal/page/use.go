@@ -2,89 +2,153 @@ package page
 
 import (
 	"iter"
-	"strings"
+	"sync/atomic"
 )
 
-// Use names what a call has used, for an eviction policy: a string, one field or
-// all the fields of a page. It holds until the table changes.
+// Use is a string or a field as an eviction policy sees it. The policy keeps a
+// [Heat] or a [Stamp] in it. A Use holds until its table changes.
 type Use struct {
-	hash *Object // nil for a string
-	at   int     // the key's index in its table
-	spot Spot    // of the field; not found if the whole page is meant
+	table *Table
+	at    int  // the key's index in the table
+	spot  Spot // of a field; not found for a string
 }
 
-// StringUse names the string at an index.
-func StringUse(at int) Use { return Use{at: at} }
+// Use returns the field at a spot of the hash at an index or, if the spot is a
+// [Vacancy], the string there.
+func (t *Table) Use(at int, spot Spot) Use { return Use{t, at, spot} }
 
-// FieldUse names a field of the hash at an index.
-func FieldUse(hash *Object, at int, spot Spot) Use { return Use{hash, at, spot} }
-
-// PageUse names the fields of the page at cursor.
-func PageUse(hash *Object, cursor uint32) Use {
-	return Use{hash: hash, spot: Vacancy(Hash(cursor) << 32)}
-}
-
-// Uses yields the fields of the page at cursor, of the hash at an index.
-func (o *Object) Uses(at int, cursor uint32) iter.Seq2[string, Use] {
-	return func(yield func(string, Use) bool) {
-		l := o.leafAt(cursor)
-		for i, s := range l.slots() {
-			if !yield(l.text(l.record(s).name()), Use{o, at, Spot{Hash(cursor) << 32, i}}) {
+// PageUses yields the fields of the page at cursor, of the hash at an index.
+func (t *Table) PageUses(at int, cursor uint32) iter.Seq[Use] {
+	return func(yield func(Use) bool) {
+		for i := range int(t.entries[at].object.leafAt(cursor).count) {
+			if !yield(Use{t, at, Spot{Hash(cursor) << 32, i}}) {
 				return
 			}
 		}
 	}
 }
 
-// After returns the cursor of the page that follows the one at cursor.
-func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
+// IsField tells a field from a string.
+func (u Use) IsField() bool { return u.spot.Found() }
 
-// Stamp stamps what u names.
-func (u Use) Stamp(t *Table, now Stamp) {
-	switch {
-	case u.hash == nil:
-		t.Touch(u.at, now)
-	case u.spot.Found():
-		u.hash.Touch(u.spot, now)
-	default:
-		u.hash.TouchPage(u.spot.hash.Position(), now)
-	}
+func (u Use) object() *Object { return u.table.entries[u.at].object }
+
+func (u Use) field() (leaf, record) {
+	l := u.object().leafAt(u.spot.hash.Position())
+	return l, l.record(l.slots()[u.spot.index].load())
 }
 
-// Age returns how long ago a string or a field was stamped.
-func (u Use) Age(t *Table, now Stamp) uint32 {
-	if u.hash == nil {
-		return t.Stamp(u.at).Age(now)
+// Names returns the key and, unless u is a string, the field's name.
+func (u Use) Names() (key, field string, isField bool) {
+	if !u.IsField() {
+		return u.object().Key(), "", false
 	}
-	l := u.hash.leafAt(u.spot.hash.Position())
-	return l.record(l.slots()[u.spot.index]).stamp().Age(now)
+	l, r := u.field()
+	return u.object().Key(), l.text(r.name()), true
 }
 
-// At returns the field that was found or put at a spot.
-func (o *Object) At(at Spot) Field {
-	l := o.leafAt(at.hash.Position())
-	return l.field(l.slots()[at.index])
+// Bytes returns about how much heap u takes.
+func (u Use) Bytes() int {
+	if !u.IsField() {
+		return int(u.object().size) + bytesPerKey
+	}
+	l, r := u.field()
+	return len(l.text(r.name())) + len(l.text(r.value())) + bytesPerField
 }
 
-// Trim gives back the spare room of the page that a spot is in.
-func (o *Object) Trim(at Spot) *Object {
-	if o.kind() == kindSmall {
-		return &leaf{page: o.asPage()}.rebuilt(o.Key(), 0).Object
+// A key's share of its table, and a field's of its page.
+const bytesPerKey, bytesPerField = 26, 20
+
+// Heat is three bits that an entry keeps when it is overwritten or moved. A new
+// entry has none. Readers who share a lock change them, so they are atomic, and so
+// is every reading of the word that they lie in, except under an exclusive lock.
+type Heat uint8
+
+const (
+	heatShift = 8
+	heatMask  = 7 << heatShift
+)
+
+func (u Use) word() *uint32 {
+	if !u.IsField() {
+		return &u.table.entries[u.at].marks
 	}
-	e := o.asBig().open(at.hash.Position())
-	e.leaf = e.rebuilt("", 0)
-	o.asBig().close(&e)
-	return o
+	return (*uint32)(&u.object().leafAt(u.spot.hash.Position()).slots()[u.spot.index])
 }
 
-// maxPinned is the largest allocation that a key may point into when it is handed
-// out as a name.
-const maxPinned = 512
+// Heat returns u's heat.
+func (u Use) Heat() Heat { return Heat(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
 
-// Name is Key for handing out: keeping it keeps no large value.
-func (o *Object) Name() string {
-	if o.kind() != kindBig && o.size > maxPinned {
-		return strings.Clone(o.Key())
+// SetHeat sets u's heat. Of two readers who do so at once, either may win.
+func (u Use) SetHeat(heat Heat) {
+	word := u.word()
+	atomic.StoreUint32(word, atomic.LoadUint32(word)&^heatMask|uint32(heat)<<heatShift)
+}
+
+// Stamp returns u's stamp, in a store that keeps them.
+func (u Use) Stamp() Stamp {
+	if !u.IsField() {
+		return Stamp(u.table.entries[u.at].marks & stampMask)
 	}
-	return o.Key()
+	_, r := u.field()
+	return r.stamp()
+}
+
+// SetStamp needs the exclusive lock. It may write to what a Frozen holds, whose
+// readers never look at stamps.
+func (u Use) SetStamp(now Stamp) {
+	if !u.IsField() {
+		u.table.entries[u.at].marks = uint32(now) & stampMask
+		return
+	}
+	_, r := u.field()
+	r.setStamp(now)
+}
+
+// Trace is enough of an entry's hashes to find it again, without holding its names.
+// A few entries may share one.
+type Trace struct {
+	key   uint32 // the position
+	field uint32 // the top of the position, fieldBit and the tag; zero for a string
+}
+
+const fieldBit = 1 << 8
+
+// Bits returns the trace as a number.
+func (t Trace) Bits() uint64 { return uint64(t.key)<<32 | uint64(t.field) }
+
+// Trace returns u's trace, which depends on its names alone.
+func (u Use) Trace(config *Config) Trace {
+	_, position := u.table.At(u.at)
+	if !u.IsField() {
+		return Trace{key: position}
+	}
+	l, r := u.field()
+	hash := config.Hash(l.text(r.name()))
+	return Trace{position, hash.Position()&^(2*fieldBit-1) | fieldBit | uint32(hash.tag())}
+}
+
+// Traced yields the entries that have a trace.
+func (t *Table) Traced(trace Trace) iter.Seq[Use] {
+	return func(yield func(Use) bool) {
+		if t.count == 0 {
+			return
+		}
+		place := t.place(trace.key)
+		for at := t.seek(place); t.has(at, place); at++ {
+			switch isHash := t.entries[at].marks&hashMark != 0; {
+			case isHash != (trace.field != 0):
+			case !isHash:
+				if !yield(t.Use(at, Vacancy(0))) {
+					return
+				}
+			default:
+				for i, s := range t.entries[at].object.leafAt(trace.field).slots() {
+					if s.tag() == uint8(trace.field) && !yield(Use{t, at, Spot{Hash(trace.field) << 32, i}}) {
+						return
+					}
+				}
+			}
+		}
+	}
 }

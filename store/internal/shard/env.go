@@ -38,10 +38,37 @@ type Env struct {
 
 // Policy is the part of an eviction policy that follows the uses of entries.
 type Policy interface {
-	// Read is called under the shard's lock, which may be shared.
-	Read(s *Shard, use page.Use)
-	// Wrote is called under the exclusive lock, also for a new deadline.
-	Wrote(s *Shard, use page.Use, created bool)
+	// Read is called under the shard's lock, as [Env.ReadMode] takes it.
+	Read(use page.Use)
+	// Wrote is called under the exclusive lock.
+	Wrote(s *Shard, use page.Use, write Write)
+}
+
+// Write is what a write did to an entry.
+type Write uint8
+
+// The writes.
+const (
+	Created Write = iota
+	Overwritten
+	Rescheduled
+)
+
+// ReadMode returns how a read takes a lock. Stamps are not atomic, so where reads
+// leave them they take turns.
+func (e *Env) ReadMode() Mode {
+	if e.Stamped {
+		return Exclusive
+	}
+	return Shared
+}
+
+// Size adds up the shards' totals. It needs no lock.
+func (e *Env) Size() (keys, fields int64) {
+	for s := range e.Each(All) {
+		keys, fields = keys+s.Totals.Keys.Load(), fields+s.Totals.Fields.Load()
+	}
+	return keys, fields
 }
 
 // MakeShards gives e a power of two of empty shards.

@@ -17,7 +17,7 @@ const (
 
 // Glance is the short way for the commonest calls, the read of a string or of one
 // field. It looks at that entry alone and leaves its neighbours to the sweeper, so
-// it never needs more than the shared lock, which the caller holds. It counts a
+// it never removes anything. The caller holds the lock as [Env.ReadMode] says. It counts a
 // hit if told to, but no miss.
 func (k *Key) Glance(name string, hash page.Hash, field string, isField, counts bool) (value string, until deadline.Time, sight Sight) {
 	s := k.shard
@@ -26,7 +26,7 @@ func (k *Key) Glance(name string, hash page.Hash, field string, isField, counts 
 		fieldHash = s.env.Hash(field)
 	}
 	o, at := s.table.Find(name, hash.Position())
-	var spot page.Spot
+	spot := page.Vacancy(0)
 	switch {
 	case o == nil:
 		return "", 0, Absent
@@ -46,10 +46,8 @@ func (k *Key) Glance(name string, hash page.Hash, field string, isField, counts 
 		return value, until, Alive
 	}
 	s.Hits.Add(1)
-	if policy := s.env.Policy; policy != nil && isField {
-		policy.Read(s, page.FieldUse(o, at, spot))
-	} else if policy != nil {
-		policy.Read(s, page.StringUse(at))
+	if policy := s.env.Policy; policy != nil {
+		policy.Read(s.table.Use(at, spot))
 	}
 	return value, until, Alive
 }

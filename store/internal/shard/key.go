@@ -182,7 +182,9 @@ func (k *Key) Page(cursor uint32, visit func(page.Field)) uint64 {
 	}
 	env := k.shard.env
 	if env.Policy != nil {
-		env.Policy.Read(k.shard, page.PageUse(k.object, cursor))
+		for use := range k.shard.table.PageUses(k.at, cursor) {
+			env.Policy.Read(use)
+		}
 	}
 	return k.object.Page(cursor, &env.Config, visit)
 }
@@ -216,7 +218,7 @@ func (k *Key) reapNext() (looked, alive int) {
 func (k *Key) Hit(f *Field) {
 	k.shard.Hits.Add(1)
 	if policy := k.shard.env.Policy; policy != nil {
-		policy.Read(k.shard, k.use(f))
+		policy.Read(k.use(f))
 	}
 }
 
@@ -231,7 +233,7 @@ func (k *Key) CountRead(hit bool) {
 
 func (k *Key) use(f *Field) page.Use {
 	if f == nil {
-		return page.StringUse(k.at)
+		return k.shard.table.Use(k.at, page.Vacancy(0))
 	}
-	return page.FieldUse(k.object, k.at, f.spot)
+	return k.shard.table.Use(k.at, f.spot)
 }

@@ -27,7 +27,7 @@ func (k *Key) Put(o *page.Object, from string) {
 		}
 	}
 	k.install(o)
-	k.wrote(nil, old == nil)
+	k.wrote(nil, old == nil || old.IsHash())
 }
 
 // PutString makes the key a string, or deletes it if until has passed.
@@ -69,7 +69,7 @@ func (k *Key) SetDeadline(until deadline.Time) {
 	before := k.edit()
 	k.object.SetDeadline(until)
 	k.store(before, k.object)
-	k.touch(nil, false)
+	k.touch(nil, Rescheduled)
 }
 
 // Delete removes the key, and reports whether it existed.
@@ -140,7 +140,7 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 			Old: fieldState(true, f.Value, f.Deadline), New: fieldState(true, f.Value, until),
 		}, undo{})
 	}
-	k.touch(f, false)
+	k.touch(f, Rescheduled)
 }
 
 // DeleteField removes a field, and reports whether it existed.
@@ -209,13 +209,17 @@ func (k *Key) wrote(f *Field, created bool) {
 		entry.Field, entry.IsField = f.Name, true
 	}
 	k.shard.journal.spare(entry)
-	k.touch(f, created)
+	if created {
+		k.touch(f, Created)
+	} else {
+		k.touch(f, Overwritten)
+	}
 }
 
 // touch tells the policy of a write to a string or, given one, a field.
-func (k *Key) touch(f *Field, created bool) {
+func (k *Key) touch(f *Field, write Write) {
 	if policy := k.shard.env.Policy; policy != nil && (f != nil || k.IsString()) {
-		policy.Wrote(k.shard, k.use(f), created)
+		policy.Wrote(k.shard, k.use(f), write)
 	}
 }
 

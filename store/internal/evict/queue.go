@@ -1,0 +1,92 @@
+package evict
+
+import (
+	"sync"
+
+	"github.com/wilt/wilt/store/internal/page"
+)
+
+// waiter is an entry on probation, in 12 bytes. It may have left the store since.
+type waiter struct {
+	trace page.Trace
+	shard uint8
+	size  [3]uint8 // in sizeUnits
+}
+
+const sizeUnit = 8
+
+func (w *waiter) setBytes(bytes int) {
+	units := min((bytes+sizeUnit/2)/sizeUnit, 1<<24-1)
+	w.size = [3]uint8{uint8(units), uint8(units >> 8), uint8(units >> 16)}
+}
+
+func (w waiter) bytes() int64 {
+	return (int64(w.size[0]) | int64(w.size[1])<<8 | int64(w.size[2])<<16) * sizeUnit
+}
+
+// name returns a hash of the entry's key and field.
+func (w waiter) name() uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	mixed := (w.trace.Bits() + uint64(w.shard)*golden) * golden
+	return (mixed ^ mixed>>32) * golden
+}
+
+// queue is the entries on probation, oldest first. It is measured in their bytes, so
+// that large entries cannot crowd out the rest nor small ones starve behind them.
+type queue struct {
+	mu           sync.Mutex // taken under a shard's lock
+	ring         []waiter
+	first, count int
+	bytes        int64
+}
+
+// push adds w, unless the queue already spans limit bytes.
+func (q *queue) push(w waiter, limit int64) (added bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.bytes > limit {
+		return false
+	}
+	if q.count == len(q.ring) {
+		q.resize()
+	}
+	q.ring[q.wrap(q.first+q.count)] = w
+	q.count, q.bytes = q.count+1, q.bytes+w.bytes()
+	return true
+}
+
+// pop takes the oldest, if the queue spans more than that many bytes and entries.
+func (q *queue) pop(bytes int64, entries int) (w waiter, found bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.bytes <= bytes || q.count <= entries {
+		return w, false
+	}
+	w = q.ring[q.first]
+	q.first, q.count, q.bytes = q.wrap(q.first+1), q.count-1, q.bytes-w.bytes()
+	if q.count < len(q.ring)*2/3-smallRing {
+		q.resize()
+	}
+	return w, true
+}
+
+const smallRing = 8
+
+func (q *queue) wrap(at int) int {
+	if at >= len(q.ring) {
+		return at - len(q.ring)
+	}
+	return at
+}
+
+func (q *queue) resize() {
+	ring := make([]waiter, q.count+q.count/8+smallRing)
+	copy(ring[copy(ring[:q.count], q.ring[q.first:]):q.count], q.ring)
+	q.ring, q.first = ring, 0
+}
+
+func (q *queue) heap() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return 12 * len(q.ring)
+}
