@@ -53,7 +53,7 @@ func parseOptions(args []string) (options, error) {
 		o.traces = append(o.traces, cases...)
 		return err
 	})
-	flags.IntVar(&o.rounds, "rounds", 0, "processes for every peer and row (default: 3 where a timing has a target, else 1)")
+	flags.IntVar(&o.rounds, "rounds", 0, "processes for every peer and row (default: 5 where a timing has a target, else 1)")
 	flags.IntVar(&o.entries, "entries", targetEntries, "size of the workloads; the targets are for the default")
 	flags.DurationVar(&o.window, "time", 200*time.Millisecond, "how long one sample of speed runs; other waits scale with it")
 	flags.BoolVar(&o.tenMillion, "ten-million", false, "compare ten times the entries (workload huge) with small; needs a few GB")

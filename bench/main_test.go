@@ -95,10 +95,10 @@ func TestVerdicts(t *testing.T) {
 	lines, _ := results.verdicts(r)
 	assert.Empty(t, lines, "no peer was measured")
 
-	add("HExpire x1", "otter", 1000, 1400)
+	add("HExpire x1", "otter", 1600, 2000)
 	add("HExpire x1", "map", 4900)
 	lines, missed := results.verdicts(r)
-	assert.Equal(t, []string{"met: ≥ 1.1x otter (1.20x)", "MISSED: ≥ 5x map (4.90x)"}, lines)
+	assert.Equal(t, []string{"met: ≥ 1.7x otter (1.80x)", "MISSED: ≥ 5x map (4.90x)"}, lines)
 	assert.Equal(t, 1, missed)
 }
 

@@ -56,6 +56,7 @@ var variants = []struct {
 	{name: "overwrite-subscriber", causes: store.Replaced},
 	{name: "cap", opts: store.Options{MaxBytes: math.MaxInt32}},
 	{name: "lru-cap", opts: store.Options{MaxBytes: math.MaxInt32, Eviction: store.EvictLRU}},
+	{name: "cold-cap", opts: store.Options{MaxBytes: math.MaxInt32, Eviction: store.EvictCold}},
 }
 
 func benchmark(b *testing.B, op func(*caller) bool, workloads ...string) {
@@ -102,8 +103,8 @@ func runParallel(b *testing.B, p peer.Peer, w workload.Workload, tape workload.T
 // BenchmarkEvictingHSet writes to a store that has room for a tenth of small.
 func BenchmarkEvictingHSet(b *testing.B) {
 	w := named("small", targetEntries)
-	for i, eviction := range []store.Eviction{store.EvictLRU, store.EvictSoonest} {
-		b.Run("policy="+[]string{"lru", "soonest"}[i], func(b *testing.B) {
+	for _, eviction := range evictions[1:] {
+		b.Run("policy="+eviction.String(), func(b *testing.B) {
 			p, err := peer.NewWilt(false, store.Options{MaxBytes: 5 << 20, Eviction: eviction})
 			require.NoError(b, err)
 			defer p.Close()

@@ -13,7 +13,7 @@ import (
 
 const (
 	targetEntries = 1_000_000
-	defaultRounds = 3
+	defaultRounds = 5
 	minEntries    = 10_000
 )
 
@@ -41,7 +41,9 @@ type measure struct {
 }
 
 var measures = []measure{
-	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib"}, repeated: true},
+	{name: "speed", run: measureSpeed, peers: inProcess, workloads: []string{"small", "hot", "wide", "flat", "kib", "hot-wide"}, repeated: true},
+	{name: "pairs", run: measurePairs, peers: wiltAlone, workloads: []string{"small", "hot", "flat", "wide"}, repeated: true},
+	{name: "full", run: measureFull, peers: wiltAlone, workloads: []string{"flat"}, only: true},
 	{name: "memory", run: measureMemory, peers: allPeers[:6], workloads: []string{"small", "wide", "flat", "kib"}},
 	{name: "reclaim", run: measureReclaim, peers: reclaimers, workloads: []string{"small", "wide", "small-tied", "wide-tied"}, repeated: true},
 	{name: "latency", run: measureLatency, peers: rivals, workloads: []string{"small", "wide"}, repeated: true},
@@ -124,13 +126,8 @@ func runsByDefault(peer string, m measure, w workload.Workload) bool {
 
 // roundsByDefault spends the time where a target depends on the median.
 func roundsByDefault(peer string, m measure, w workload.Workload) int {
-	judged := slices.Contains(rivals, peer) || peer == "map" && m.name == "speed"
-	switch {
-	case w.Name == "huge" && m.name == "speed":
-		return 2
-	case !m.repeated || !judged || w.Tied || w.Name == "kib" || w.Name == "huge":
-		return 1
-	default:
+	if judged := slices.Contains(rivals, peer) || peer == "map" && m.name == "speed"; m.repeated && judged && !w.Tied {
 		return defaultRounds
 	}
+	return 1
 }

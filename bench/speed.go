@@ -15,6 +15,13 @@ import (
 	"github.com/wilt/wilt/bench/internal/workload"
 )
 
+const (
+	rowMix = "90/10"
+	// The goroutines of a busy service. They need a longer sample, in which many are
+	// preempted.
+	crowd, throng = 64, 1000
+)
+
 var errMiss = errors.New("an operation missed a live entry")
 
 // caller is one goroutine's source of operations, each of which reports a hit.
@@ -74,14 +81,18 @@ func speedCases(t *trial) (cases []speedCase) {
 		{row: prefix + "Get", op: (*caller).get},
 		{row: "Zipf " + prefix + "Get", op: (*caller).get, zipf: true},
 		{row: prefix + "Expire", op: (*caller).expire},
-		{row: "90/10", op: (*caller).mix},
+		{row: rowMix, op: (*caller).mix},
 		{row: "Zipf 90/10", op: (*caller).mix, zipf: true},
 		{row: prefix + "Set", op: (*caller).set},
 	} {
-		if c.zipf && t.Workload.Name != "small" {
+		if c.zipf && t.Workload.Name != "small" || t.Workload.Name == "hot-wide" && c.row != rowMix {
 			continue
 		}
-		for _, n := range slices.Compact([]int{1, runtime.GOMAXPROCS(0)}) {
+		goroutines := slices.Compact([]int{1, runtime.GOMAXPROCS(0)})
+		if c.row == rowMix && slices.Contains([]string{"small", "hot", "hot-wide"}, t.Workload.Name) {
+			goroutines = append(slices.DeleteFunc(goroutines, func(n int) bool { return n == crowd }), crowd, throng)
+		}
+		for _, n := range goroutines {
 			if row := speedRow(c.row, n); t.Rows.MatchString(row) {
 				cases = append(cases, speedCase{row, c.op, c.zipf, n})
 			}
@@ -125,7 +136,11 @@ func measureSpeed(t *trial) error {
 			callers[i] = newCaller(p, t.Workload, tape, first+tape.Len()/len(callers)*i)
 		}
 		_, warmUpErr := race(callers, c.op, t.Window/8)
-		perOp, err := race(callers, c.op, t.Window)
+		window := t.Window
+		if c.goroutines >= crowd {
+			window *= 3
+		}
+		perOp, err := race(callers, c.op, window)
 		if err := errors.Join(warmUpErr, err, holds(p, t.Workload.Entries)); err != nil {
 			return fmt.Errorf("%s: %w", c.row, err)
 		}

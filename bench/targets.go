@@ -26,21 +26,31 @@ func targets() []target {
 		}
 	}
 	for _, n := range slices.Compact([]int{1, procs}) {
-		add(speedRow("HGet", n), leads("otter", 1.2), "small", "huge")
-		add(speedRow("HSet", n), leads("otter", 1.5), "small", "huge")
-		add(speedRow("HExpire", n), leads("otter", 1.1), "small", "huge")
+		add(speedRow("HGet", n), leads("otter", 1.7), "small", "huge")
+		add(speedRow("HSet", n), leads("otter", 1.7), "small", "huge")
+		add(speedRow("HExpire", n), leads("otter", 1.7), "small", "huge")
 		add(speedRow("HExpire", n), leads("map", 5), "small")
 		for _, op := range []string{"Get", "Set", "Expire"} {
-			add(speedRow("H"+op, n), leads("otter", 1), "hot")
+			add(speedRow("H"+op, n), leads("otter", 1), "hot", "kib")
 			add(speedRow(op, n), leads("otter", 1), "flat")
 			if n == 1 {
 				add(speedRow("H"+op, n), leads("otter", 1), "wide")
 			}
 		}
+		add(speedRow(rowUpdate, n), within(1.3, speedRow(rowTwoCalls, n)), "small", "hot")
+		add(speedRow(rowReadMany, n), scales(speedRow(rowReadLoop, n), 2), "flat", "wide")
 		if n > 1 {
+			add(speedRow(rowCapped, n), within(1.1, speedRow(rowUncapped, n)), "small", "hot", "flat")
 			add(speedRow("HGet", n), scales(speedRow("HGet", 1), 1.5), "wide")
 		}
 	}
+	add(speedRow(rowMix, throng), leads("otter", 0.8), "hot")
+	add(speedRow(rowMix, throng), within(2, speedRow(rowMix, procs)), "hot-wide")
+	add(rowUpdateAllocs, atMost(1), "small", "hot")
+	add(rowFullCalls+": EvictNone", atLeast(50), "flat")
+	add(rowHits, outscores("otter", 2), "flat", "small", "wide")
+	add(rowHeapHits, outscores("otter", 5), "flat", "small", "wide")
+	add(rowRewrittenHeap, atMost(55), "small")
 	for w, bytes := range map[string]float64{"small": 48, "wide": 50, "flat": 80} {
 		add(rowHeap, atMost(bytes), w)
 		add(rowRewrittenHeap, atMost(1.3*bytes), w)
@@ -71,6 +81,21 @@ func atMost(limit float64) judge {
 	return func(_ table, r *row) (string, float64, bool) {
 		value := r.median("wilt")
 		return "≤ " + quantity(limit, r.unit), value, value <= limit
+	}
+}
+
+func atLeast(limit float64) judge {
+	return func(_ table, r *row) (string, float64, bool) {
+		value := r.median("wilt")
+		return "≥ " + quantity(limit, r.unit), value, value >= limit
+	}
+}
+
+// outscores demands a lead of some percentage points.
+func outscores(peer string, points float64) judge {
+	return func(_ table, r *row) (string, float64, bool) {
+		lead := r.median("wilt") - r.median(peer)
+		return fmt.Sprintf("≥ %s + %g (%+.1f)", peer, points, lead), lead, lead >= points
 	}
 }
 

@@ -39,6 +39,7 @@ func All(entries int) []Workload {
 		{Name: "wide", Entries: entries, PerKey: math.MaxInt32, ValueSize: 16},
 		{Name: "flat", Entries: entries, ValueSize: 16},
 		{Name: "kib", Entries: entries / 10, PerKey: 10, ValueSize: 1024},
+		{Name: "hot-wide", Entries: entries / 100, PerKey: math.MaxInt32, ValueSize: 16},
 		{Name: "small-tied", Entries: entries, PerKey: 10, ValueSize: 16, Tied: true},
 		{Name: "wide-tied", Entries: entries, PerKey: math.MaxInt32, ValueSize: 16, Tied: true},
 		{Name: "huge", Entries: entries * 10, PerKey: 10, ValueSize: 16},
