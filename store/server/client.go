@@ -3,8 +3,10 @@ package server
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/internal/resp"
 )
 
 // labels is what a client has said about itself.
@@ -26,10 +28,15 @@ var clientFamily = family{
 
 func (c *conn) clientID([]string) command.Reply { return command.Integer(c.id) }
 
-func (c *conn) clientInfo([]string) command.Reply {
-	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s db=0 sub=%d psub=%d user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name,
+// clientInfo has every figure that redis-py insists on. The client is neither idle
+// nor queueing while this runs.
+func (c *conn) clientInfo(args []string) command.Reply {
+	unread, waiting := c.reader.Buffered(), c.account.balance()
+	text := fmt.Sprintf("id=%d addr=%v laddr=%v name=%s age=%d idle=0 db=0 sub=%d psub=%d multi=-1 "+
+		"qbuf=%d qbuf-free=%d argv-mem=%d obl=%d oll=%d omem=%d tot-mem=%d user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
+		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name, time.Since(c.started)/time.Second,
 		len(c.subscriptions.topics[byName]), len(c.subscriptions.topics[byPattern]),
+		unread, resp.BufferBytes-unread, len(args[0])+len(args[1]), c.encoder.Buffered(), c.outbox.segments(), waiting, 2*resp.BufferBytes+waiting,
 		defaultUser, c.redirectID(), c.protocol(), c.labels.libName, c.labels.libVersion)
 	return command.Reply{Kind: command.KindVerbatim, Text: text}
 }

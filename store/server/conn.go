@@ -27,6 +27,7 @@ type conn struct {
 	server  *Server
 	socket  net.Conn
 	id      int64
+	started time.Time
 	session *command.Session[*conn]
 	outbox  *outbox
 	mailbox mailbox
@@ -43,6 +44,7 @@ type conn struct {
 	encoder encoder
 
 	// The rest belongs to the connection's goroutine.
+	reader        *resp.Reader
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
 	answered      bool        // a command has run since the last read
@@ -55,9 +57,10 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
-	c := &conn{server: s, socket: socket, id: id, tracker: &tracker{id: id}}
+	c := &conn{server: s, socket: socket, id: id, started: time.Now(), tracker: &tracker{id: id}}
 	c.account.budget = &s.budget
 	c.session = s.table.NewSession(c)
+	c.reader = resp.NewReader(c, command.Split)
 	c.outbox = newOutbox(c)
 	c.encoder.Writer = resp.NewWriter(c.outbox)
 	c.setAuthenticated(s.opts.Password == "")
@@ -70,9 +73,8 @@ func (c *conn) serve() {
 		c.authTimer = time.AfterFunc(strangerTimeout, func() { c.drop("it gave no password") })
 		defer c.authTimer.Stop()
 	}
-	reader := resp.NewReader(c, command.Split)
 	for !c.leaving && !c.cut.Load() {
-		args, err := reader.Next(c.server.opts.readLimits(c.authenticated))
+		args, err := c.reader.Next(c.server.opts.readLimits(c.authenticated))
 		if err != nil {
 			var malformed resp.ProtocolError
 			if errors.As(err, &malformed) {

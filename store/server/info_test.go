@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/wilt/wilt/store"
@@ -68,6 +69,16 @@ func TestInfoCountsClientsThatHaveLeft(t *testing.T) {
 			"Stats/total_net_output_bytes":     fmt.Sprint(len("-ERR max number of clients reached\r\n+PONG\r\n")),
 			"Cluster/cluster_enabled":          "0",
 		})
+	})
+}
+
+func TestClientInfoHasTheFiguresThatRedisPyNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := newFixture(t, store.Options{}, server.Options{}).onPipes()()
+		time.Sleep(time.Minute)
+		client.send("PING\r\nCLIENT INFO\r\nQUIT\r\n")
+		assert.Contains(t, client.rest(),
+			" age=60 idle=0 db=0 sub=0 psub=0 multi=-1 qbuf=6 qbuf-free=16378 argv-mem=10 obl=7 oll=0 omem=0 tot-mem=32768 ")
 	})
 }
 

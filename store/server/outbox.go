@@ -60,6 +60,12 @@ func (o *outbox) setLimit(limit int) {
 	o.limit = limit
 }
 
+func (o *outbox) segments() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.backlog)
+}
+
 func (o *outbox) Write(p []byte) (n int, err error) {
 	o.written.Add(int64(len(p)))
 	o.mu.Lock()

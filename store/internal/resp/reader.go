@@ -13,8 +13,10 @@ import (
 	"strings"
 )
 
+// BufferBytes is the size of the buffer of a Reader, and of a Writer.
+const BufferBytes = 16 << 10
+
 const (
-	bufferBytes = 16 << 10
 	// maxHeaderBytes holds a type byte, any int64 and a line end.
 	maxHeaderBytes = 32
 	// Between commands, a Reader keeps no more scratch space than this.
@@ -61,7 +63,7 @@ type Reader struct {
 // NewReader returns a Reader that cuts inline commands into arguments with
 // split. It reads from r only when it has no whole command left.
 func NewReader(r io.Reader, split func(line string) ([]string, error)) *Reader {
-	return &Reader{in: bufio.NewReaderSize(r, bufferBytes), split: split}
+	return &Reader{in: bufio.NewReaderSize(r, BufferBytes), split: split}
 }
 
 // Next returns the next command that is not empty. The slice is valid until
@@ -82,6 +84,9 @@ func (r *Reader) Next(limits Limits) (args []string, err error) {
 	}
 	return args, err
 }
+
+// Buffered returns how many bytes have arrived beyond the last command.
+func (r *Reader) Buffered() int { return r.in.Buffered() }
 
 // release keeps an idle connection from holding on to its largest command.
 func (r *Reader) release() {
@@ -130,9 +135,9 @@ func (r *Reader) bulk(limits Limits) error {
 	case size > limits.CommandBytes-len(r.text):
 		return errCommandSize
 	}
-	for size > bufferBytes-len("\r\n") {
+	for size > BufferBytes-len("\r\n") {
 		start := len(r.text)
-		step := min(size, max(start, bufferBytes)) // at most doubles what has arrived
+		step := min(size, max(start, BufferBytes)) // at most doubles what has arrived
 		r.text = slices.Grow(r.text, step)[:start+step]
 		if _, err := io.ReadFull(r.in, r.text[start:]); err != nil {
 			return err

@@ -37,7 +37,7 @@ func plainHeader(seen []byte, at int, kind byte) (n, next int) {
 		return -1, 0
 	}
 	first := at + 1
-	for at = first; at < len(seen) && seen[at]-'0' <= 9 && n < bufferBytes; at++ {
+	for at = first; at < len(seen) && seen[at]-'0' <= 9 && n < BufferBytes; at++ {
 		n = n*10 + int(seen[at]-'0')
 	}
 	if at == first || seen[first] == '0' && at > first+1 || !endsLine(seen, at) {

@@ -38,7 +38,7 @@ type Writer struct {
 
 // NewWriter returns a Writer to w.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{out: bufio.NewWriterSize(w, bufferBytes)}
+	return &Writer{out: bufio.NewWriterSize(w, BufferBytes)}
 }
 
 // Command writes a command, and returns the Writer's error so far.
@@ -66,7 +66,7 @@ func (w *Writer) Line(t Type, text string) {
 	w.endLine(oneLine(text))
 }
 
-const largeBytes = 4 * bufferBytes
+const largeBytes = 4 * BufferBytes
 
 // Blob writes a Bulk or Verbatim of any bytes. An output that is an
 // [io.StringWriter] is handed a large text as it is.
@@ -88,6 +88,9 @@ func (w *Writer) Err() error {
 	_, err := w.out.Write(nil)
 	return err
 }
+
+// Buffered returns how many bytes await a Flush.
+func (w *Writer) Buffered() int { return w.out.Buffered() }
 
 // Flush writes out the buffer.
 func (w *Writer) Flush() error { return w.out.Flush() }
