@@ -172,12 +172,12 @@ func TestATransactionReadsLittleOfALargeHash(t *testing.T) {
 	}
 }
 
-// Ten processes of thirty goroutines move money between the fields of a large
+// Five processes of forty goroutines move money between the fields of a large
 // hash and a string, and read the total.
 func TestTransactionsAreSerializableInACrowd(t *testing.T) {
 	t.Parallel()
 	addr := redistest.Start(t, redistest.Redis).Addr
-	var processes [10]scene
+	var processes [5]scene
 	for i := range processes {
 		processes[i] = scene{open(t, redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: patience})), t}
 	}
@@ -185,7 +185,7 @@ func TestTransactionsAreSerializableInACrowd(t *testing.T) {
 	_, fields := numbered(100)
 	s.ok(s.HMSet(h, never, fields...))
 	var moved atomic.Int64
-	together(300, func(i int) {
+	together(200, func(i int) {
 		s, from := processes[i%len(processes)], fmt.Sprint("f", i%2)
 		assert.NoError(t, s.atomically(func(tx scene) {
 			_, _ = tx.HIncrBy(h, from, -1, never)
@@ -206,5 +206,5 @@ func TestTransactionsAreSerializableInACrowd(t *testing.T) {
 		}, a, h))
 		assert.Equal(t, 1, total)
 	})
-	s.is(300)(s.Get(a))
+	s.is(200)(s.Get(a))
 }

@@ -38,7 +38,8 @@ type Peer interface {
 	// rest, which may be large, missing or of a foreign type, are left to
 	// ordinary calls.
 	Read(keys []string) (chunks []Chunk, rest []string, err error)
-	// Write stores the chunks in any order, each one atomically.
+	// Write stores the chunks in any order, each one atomically, but that a key
+	// of a migrating slot is missing for a moment while it is replaced.
 	Write(chunks []Chunk) error
 }
 
