@@ -22,7 +22,7 @@ type Loader func(ctx context.Context) (value string, when expiry.When, err error
 // [ErrInvalidExpiry].
 //
 // Only GetOrLoad and HGetOrLoad know of an absence: it is no entry. Absences hold
-// at most 16 MiB beside [Options.MaxBytes], and less under a small cap. Past that
+// at most about 16 MiB beside [Options.MaxBytes], and less under a small cap. Past that
 // the oldest are forgotten.
 func Absent(d time.Duration) error {
 	if err := expiry.After(d).Err(); err != nil {

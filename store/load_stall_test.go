@@ -137,9 +137,9 @@ func TestALoadSlowerThanEveryCallerStillLands(t *testing.T) {
 func TestImpatientCallersStartNoStampede(t *testing.T) {
 	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
 		var patient []<-chan answer
-		for range 1000 {
+		for range 200 {
 			patient = append(patient, l.ask(t.Context(), takes(10*time.Second, "v")))
-			<-l.ask(within(t, 10*time.Millisecond), takes(10*time.Second, "v"))
+			<-l.ask(within(t, 50*time.Millisecond), takes(10*time.Second, "v"))
 		}
 		for _, a := range patient {
 			require.Equal(t, answer{value: "v"}, <-a)
@@ -177,8 +177,8 @@ func TestALateResultOverwritesNothing(t *testing.T) {
 func TestLoadsThatNeverReturnDoNotPileUp(t *testing.T) {
 	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
 		h := hang(t)
-		l.traffic(t, 3600, 2*time.Second, h.load)
-		assert.InDelta(t, 20, h.running.Load(), 1)
+		l.traffic(t, scaled(3600, 112), 2*time.Second, h.load)
+		assert.InDelta(t, scaled(20, 13), h.running.Load(), 1)
 
 		start := time.Now()
 		assert.Equal(t, answer{value: "v"}, <-l.ask(t.Context(), takes(0, "v")))

@@ -289,11 +289,12 @@ func TestNoCallerGetsWhatWasInvalidatedBeforeItCame(t *testing.T) {
 							}
 							return strconv.FormatInt(version, 10), expiry.AfterMilli(8), nil
 						})
-					if err == nil {
+					switch {
+					case err == nil:
 						assert.GreaterOrEqual(t, must(strconv.ParseInt(value, 10, 64)), oldest)
-					} else if errors.Is(err, store.ErrNotFound) {
+					case errors.Is(err, store.ErrNotFound):
 						assert.GreaterOrEqual(t, row.version.Load()/3*3, oldest)
-					} else {
+					default:
 						assert.ErrorIs(t, err, context.DeadlineExceeded)
 					}
 				}

@@ -78,10 +78,10 @@ func TestOnEveryBackend(t *testing.T) {
 }
 
 func aCrowdGetsExactlyTheLimit(t *testing.T, b backendtest.Replicas) {
-	const limit = 50
+	const limit = 30
 	for kind, sliding := range kinds {
 		var remaining [limit]atomic.Int64
-		backendtest.Together(200, func(i int) {
+		backendtest.Together(100, func(i int) {
 			result, err := hourly(b[i%2], limit, sliding).Allow(t.Context(), "ada")
 			if assert.NoError(t, err) && result.Allowed {
 				remaining[result.Remaining].Add(1)

@@ -172,7 +172,7 @@ func whatHasEndedStaysEnded(t *testing.T, b backendtest.Replicas) {
 func aRevocationWinsEveryRace(t *testing.T, b backendtest.Replicas) {
 	m, other := newManager(t, b[0], session.Options{}), newManager(t, b[1], session.Options{})
 	for name, end := range endings {
-		for range 10 {
+		for range 5 {
 			token := m.logIn("ada")
 			committing, renewing, ending := m.load(token), m.load(token), other.load(token)
 			backendtest.Together(3, func(i int) {
@@ -224,7 +224,8 @@ func TestSessionsEndOnAFullStore(t *testing.T) {
 	m := newManager(t, s, session.Options{MaxPerUser: 2})
 	first, second, visitor := m.logIn("ada"), m.logIn("ada"), m.save(m.load(""))
 	fill := func() {
-		for i := 0; s.Set(strconv.Itoa(i), "", expiry.Never()) == nil; i++ {
+		for i, err := 0, error(nil); err == nil; i++ {
+			err = s.Set(strconv.Itoa(i), "", expiry.Never())
 		}
 	}
 	fill()

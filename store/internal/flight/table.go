@@ -36,7 +36,7 @@ type note struct {
 	place  *list.Element
 }
 
-// noteOverhead is the most heap that a note, its slot and its claim hold, besides
+// noteOverhead is about the most heap that a note, its slot and its claim hold, besides
 // two copies of the entry's names.
 const noteOverhead = 800
 
