@@ -214,10 +214,18 @@ func (p *twins) hear() {
 }
 
 // hasOtherEvents reports whether Redis may tell of a step that changes nothing: it
-// stores a field that is due and then deletes it, and gives a string the deadline
-// that it has.
+// stores a field that is due and then deletes it, or a read gives an entry the
+// deadline that it has.
 func hasOtherEvents(args []string) bool {
-	return args[0] == "HSETEX" && hasPastDeadline(args) || args[0] == "GETEX" && (slices.Contains(args, "EXAT") || slices.Contains(args, "PXAT"))
+	switch args[0] {
+	case "HSETEX":
+		return hasPastDeadline(args)
+	case "GETEX", "HGETEX":
+		repeats := len(slices.Compact(slices.Sorted(slices.Values(args)))) < len(args)
+		return repeats || slices.Contains(args, "EXAT") || slices.Contains(args, "PXAT")
+	default:
+		return false
+	}
 }
 
 var expiredCounts = regexp.MustCompile(`expired_(sub)?keys:\d+`)
