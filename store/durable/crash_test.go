@@ -265,7 +265,7 @@ func (h *history) run(steps int) (ops int) {
 
 func TestACrashAtEveryStep(t *testing.T) {
 	forModes(t, func(t *testing.T, mode Sync) {
-		for seed := range uint64(3 * *soak) {
+		for seed := range uint64(3 * *soak / thinning()) {
 			synctest.Test(t, func(t *testing.T) { newHistory(t, mode, seed).run(100) })
 		}
 	})
@@ -276,7 +276,7 @@ func TestAFailureOfEveryOperation(t *testing.T) {
 	forModes(t, func(t *testing.T, mode Sync) {
 		for seed := range uint64(*soak) {
 			// The last history ends before its fault.
-			for n, ops := 1, 1; n <= ops; n++ {
+			for n, ops := 1, 1; n <= ops; n += thinning() {
 				synctest.Test(t, func(t *testing.T) {
 					h := newHistory(t, mode, seed)
 					h.faultFrom, h.faultTo = n, n+[]int{1, 1, 2, 9}[(n+int(seed))%4]

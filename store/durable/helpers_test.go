@@ -4,6 +4,8 @@ import (
 	"flag"
 	"log/slog"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -20,6 +22,15 @@ import (
 )
 
 var soak = flag.Int("soak", 1, "multiplies the number of seeded histories, and of kills")
+
+// thinning is 3 under the race detector, which takes a third of the histories.
+func thinning() int {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 3
+	}
+	return 1
+}
 
 func TestMain(m *testing.M) {
 	runVictim()

@@ -63,8 +63,8 @@ type Encoder struct {
 
 // Add appends e.
 func (enc *Encoder) Add(e *Effect) {
-	at := len(enc.Bytes)
-	b := append(enc.Bytes, byte(e.Kind))
+	b, at := enc.Bytes, len(enc.Bytes)
+	b = append(b, byte(e.Kind))
 	if e.Deadline != deadline.Never {
 		b[at] |= deadlineFlag
 		b = binary.AppendVarint(b, e.Deadline.UnixMilli())
