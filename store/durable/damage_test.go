@@ -181,11 +181,27 @@ func TestFramesBeyondATearNeverComeBack(t *testing.T) {
 	}
 }
 
+func TestTheFirstOpenCanCrashTwice(t *testing.T) {
+	crashesOfOpen := func(d *simdisk.Disk, crash func(*simdisk.Disk, int) *simdisk.Disk) (crashes []*simdisk.Disk) {
+		d.Before(func(simdisk.Op) error {
+			crashes = append(crashes, crash(d, len(crashes)), crash(d, len(crashes)+1))
+			return nil
+		})
+		require.NoError(t, mustOpen(t, d, Options{}, uncompacted).Close())
+		return crashes
+	}
+	for _, killed := range crashesOfOpen(simdisk.New(), func(d *simdisk.Disk, _ int) *simdisk.Disk { return d.AfterKill() }) {
+		for _, cut := range crashesOfOpen(killed, someOf) {
+			require.NoError(t, mustOpen(t, cut, Options{}, uncompacted).Close())
+		}
+	}
+}
+
 func TestOpenDoesNotTrustWhatFailedToSync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := simdisk.New()
 		s := mustOpen(t, d, Options{}, uncompacted)
-		require.NoError(t, s.Set("k", "v", never))
+		require.NoError(t, s.Set("k", strings.Repeat("v", 200), never))
 		d.Before(func(simdisk.Op) error { return syscall.EIO })
 		require.ErrorIs(t, s.Sync(), ErrUncertain)
 

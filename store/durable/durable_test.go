@@ -154,7 +154,7 @@ func TestReopeningUnderASmallerCap(t *testing.T) {
 	assert.ErrorIs(t, s.Set("more", "v", never), store.ErrFull)
 	require.NoError(t, s.Close())
 
-	for _, policy := range []store.Eviction{store.EvictLRU, store.EvictSoonest} {
+	for _, policy := range []store.Eviction{store.EvictLRU, store.EvictSoonest, store.EvictCold} {
 		d := d.AfterKill()
 		s := mustOpen(t, d, Options{Store: store.Options{MaxBytes: limit, Eviction: policy}}, realSizes)
 		assert.LessOrEqual(t, s.Stats().Bytes, int64(limit), policy)

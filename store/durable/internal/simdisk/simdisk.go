@@ -28,6 +28,7 @@ type Op struct {
 type Disk struct {
 	mu     sync.Mutex
 	before func(Op) error
+	tosses int // decides what a failing sync writes
 	names  map[string]*inode
 	stable map[string]*inode // names as of the last sync
 }
@@ -42,7 +43,7 @@ func New() *Disk { return &Disk{names: map[string]*inode{}, stable: map[string]*
 
 // Before has hook called ahead of each operation, with no lock held. Its error
 // fails the operation in the worst way that a kernel does: a write is half done,
-// and a sync forgets what it had to write.
+// and a sync writes some of what it had to, and forgets the rest.
 func (d *Disk) Before(hook func(Op) error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -239,9 +240,10 @@ func (f *file) Truncate(size int64) error {
 func (f *file) Sync() error {
 	defer f.disk.mu.Unlock()
 	err := f.disk.begin("sync", f.name)
-	if err == nil {
-		f.inode.stable = f.inode.persisted(func() bool { return true })
-	}
+	f.inode.stable = f.inode.persisted(func() bool {
+		f.disk.tosses++
+		return err == nil || f.disk.tosses%3 != 0
+	})
 	clear(f.inode.dirty)
 	return err
 }

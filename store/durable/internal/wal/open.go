@@ -38,10 +38,9 @@ func (im *Image) resume(l *Log) (err error) {
 	l.written.Store(im.head.synced)
 	l.end.Store(im.end)
 
-	if im.Fresh { // Any other file without a head would look like damage.
-		if err := errors.Join(l.commit(l.head), l.dir.Sync()); err != nil {
-			return err
-		}
+	// All below rests on the head, which its last writer may not have synced.
+	if err := errors.Join(l.commit(l.head), l.dir.Sync()); err != nil {
+		return err
 	}
 	// A sound frame in the torn tail would rejoin the log once new ones reached it.
 	last, length := im.locate(im.end)
