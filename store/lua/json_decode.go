@@ -141,6 +141,9 @@ func (d *jsonDecoder) scan() {
 			return
 		}
 	}
+	if end := strings.IndexAny(rest, ",]}"); end > 0 { // the expression's time grows with its input
+		rest = rest[:end]
+	}
 	switch number := jsonNumber.FindString(rest); {
 	case number != "" && number[0] != '.':
 		n, _ := parseNumber(number)

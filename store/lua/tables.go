@@ -25,10 +25,16 @@ type farKey vm.LNumber
 func (k farKey) String() string    { return formatNumber(float64(k)) }
 func (farKey) Type() vm.LValueType { return vm.LTNumber }
 
+// arrayIndex reports whether the machine would keep key in a table's array.
+func arrayIndex(key vm.LValue) (i int, ok bool) {
+	n, ok := key.(vm.LNumber)
+	return int(n), ok && n >= 1 && n < vm.LNumber(vm.MaxArrayIndex) && n == vm.LNumber(int(n))
+}
+
 // asFarKey returns the far form of a key that has one, and any other as it is.
 func asFarKey(key vm.LValue) vm.LValue {
-	if n, ok := key.(vm.LNumber); ok && n > lastNearKey && n < vm.LNumber(vm.MaxArrayIndex) && n == vm.LNumber(int(n)) {
-		return farKey(n)
+	if i, ok := arrayIndex(key); ok && i > lastNearKey {
+		return farKey(i)
 	}
 	return key
 }
@@ -98,7 +104,7 @@ func rawGet(t *vm.LTable, key vm.LValue) vm.LValue {
 func (c call) rawSet(t *vm.LTable, key, value vm.LValue) {
 	c.requireWritable(t)
 	far, isFar := asFarKey(key).(farKey)
-	if !isFar || t.RawGet(key) != vm.LNil {
+	if !isFar {
 		c.RawSet(t, key, value)
 		if key == vm.LNumber(lastNearKey) && value != vm.LNil {
 			adoptFarKeys(t, lastNearKey)
@@ -106,6 +112,12 @@ func (c call) rawSet(t *vm.LTable, key, value vm.LValue) {
 		return
 	}
 	switch i, exists := int(far), farValue(t, far) != vm.LNil; {
+	case t.RawGetInt(i) != vm.LNil:
+		t.RawSetInt(i, value)
+		// Each length would go through the nils that end the array, so they are dropped.
+		for length := t.Len(); i > length; i-- {
+			t.Remove(-1)
+		}
 	case value == vm.LNil && exists:
 		t.RawSetH(far, cleared)
 	case value == vm.LNil:
@@ -123,8 +135,15 @@ func (c call) rawSet(t *vm.LTable, key, value vm.LValue) {
 // next returns the entry after key. Nil is before the first key and after the last.
 func next(t *vm.LTable, key vm.LValue) (_, value vm.LValue) {
 	t = contentsOf(t)
-	if far, ok := asFarKey(key).(farKey); ok && t.RawGet(key) == vm.LNil && t.RawGetH(far) != vm.LNil {
-		key = far
+	if i, ok := arrayIndex(key); ok && t.RawGetInt(i) == vm.LNil {
+		switch length := t.Len(); {
+		case t.RawGetH(farKey(i)) != vm.LNil:
+			key = farKey(i)
+		case length == 0: // the array has shrunk since key was in it
+			key = vm.LNil
+		case length < i:
+			key = vm.LNumber(length)
+		}
 	}
 	for key, value = t.Next(key); value == cleared; {
 		key, value = t.Next(key)

@@ -135,6 +135,7 @@ func (g *luaGenerator) tableCalls() string {
 	return "local t, r = {}, {} " + g.some(1, 12, " ", func() string {
 		return g.fill(holes, "t[$i] = 1", "t[$i] = nil", "rawset(t, $i, 2)", "for i = 1, $i do t[i] = i end", "t.x = 1",
 			"for i = $i, $i, -1 do t[i] = -i end", "t = {[$i] = 1, [$i] = 1}", "for k in pairs(t) do t[k] = t[k] + 1 end",
+			"for k in pairs(t) do if k ~= 'x' and k > $i then t[k] = nil end end", "for k in pairs(t) do t[k] = nil end",
 			"for k, v in pairs(t) do if v % 3 == 0 then t[k] = nil end end", "r[#r + 1] = t[$i] or 0",
 			"assert(t[#t + 1] == nil and (#t == 0 or t[#t]))", "for i in ipairs(t) do r[1] = i end")
 	}) + " local n, sum = 0, 0 for k, v in pairs(t) do n, sum = n + 1, sum + (tonumber(k) or 0) * v end return {r, n, sum}"
