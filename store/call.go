@@ -128,25 +128,19 @@ func (tx *Tx) read(c *call, sh *shard.Shard, key string, hash page.Hash, want Ty
 }
 
 // glance is the short way to read a string or, given isField, a field. It holds no
-// lock when it returns. If it is unsure, read must follow with the same call.
+// lock of its own when it returns. Unless it gives the answer, read must follow with
+// the same call.
 func (o *ops) glance(c *call, key, field string, isField, counts bool) (value string, until deadline.Time, sight shard.Sight) {
-	s := o.store
+	env := &o.store.env
+	hash := env.Hash(key)
 	if o.tx != nil {
-		return "", 0, shard.Unsure
+		if o.tx.allow(key, false) != nil {
+			return "", 0, shard.Unsure
+		}
+		c.Join(env.ShardOf(hash), false, o.tx.now)
 	}
-	hash, mode := s.env.Hash(key), s.env.ReadMode()
-	sh := s.env.ShardOf(hash)
-	if !sh.Acquire(mode) {
-		return "", 0, shard.Unsure
-	}
-	c.JoinShared(sh)
-	value, until, sight = c.Glance(key, hash, field, isField, counts)
-	if mode == shard.Shared {
-		sh.UnlockShared()
-	} else {
-		sh.Unlock()
-	}
-	if sight == shard.Absent && s.closed.Load() {
+	value, until, sight = c.Glance(env, key, hash, field, isField, counts)
+	if sight == shard.Absent && o.tx == nil && o.store.closed.Load() {
 		sight = shard.Unsure
 	}
 	return value, until, sight
@@ -168,7 +162,7 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 	hash := s.env.Hash(key)
 	sh := s.env.ShardOf(hash)
 	if o.tx == nil {
-		err = s.enter(c, sh, want, when, size)
+		err = s.enter(c, sh, hash, want, when, size)
 	} else if err = o.tx.allow(key, true); err == nil {
 		c.Join(sh, true, o.tx.now)
 		err = o.tx.prepare(c, want, when, size)
@@ -182,7 +176,7 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 
 // enter locks a shard for a write. If the write must wait for room it does so
 // without the lock, and then begins anew.
-func (s *Store) enter(c *call, sh *shard.Shard, want Type, when expiry.When, size payload) error {
+func (s *Store) enter(c *call, sh *shard.Shard, hash page.Hash, want Type, when expiry.When, size payload) error {
 	if size > 0 {
 		s.hub.BeforeWrite()
 	}
@@ -190,6 +184,9 @@ func (s *Store) enter(c *call, sh *shard.Shard, want Type, when expiry.When, siz
 		c.Join(sh, true, 0)
 		if err := s.acquire(c, sh, shard.Exclusive); err != nil {
 			return err
+		}
+		if table := sh.Table(); table.Large() { // while check reads the clock
+			table.FetchHome(hash.Position())
 		}
 		if err := c.check(want, when, size); err != nil {
 			return err

@@ -98,19 +98,6 @@ func (o *ops) HGetDel(key, field string) (string, error) {
 	return o.HGetEx(key, field, expiry.After(0))
 }
 
-// HMGet returns an item for each field, in order and in one step. A string gives
-// [ErrWrongType].
-//
-// Redis: HMGET.
-func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
-		return nil, err
-	}
-	return c.fieldItems(fields), nil
-}
-
 // HMGetEx is HMGet, and gives each field that exists a new deadline.
 //
 // Redis: HGETEX.

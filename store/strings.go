@@ -100,22 +100,6 @@ func (o *ops) GetDel(key string) (_ string, err error) {
 	return value, err
 }
 
-// MGet returns an item for each key, in order. A key that is missing or holds a
-// hash gives one that is not found.
-//
-// Redis: MGET.
-func (o *ops) MGet(keys ...string) (items []Item, err error) {
-	err = o.across(keys, false, func(tx *Tx) error {
-		items = make([]Item, len(keys))
-		for i, key := range keys {
-			c := tx.open(key)
-			items[i] = c.item()
-		}
-		return nil
-	})
-	return items, err
-}
-
 // StrLen returns the length of a key's string in bytes. A missing key gives 0,
 // and a hash [ErrWrongType].
 //

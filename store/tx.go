@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -15,14 +16,34 @@ import (
 // [ErrTxDone].
 type Tx struct {
 	ops
+	now  deadline.Time
+	done atomic.Bool
+	// The rest is reused, and so is not to be touched once done is set. The Tx itself
+	// cannot be: a caller may keep it.
+	*txState
+}
+
+type txState struct {
 	scope
-	keys    []string  // those declared; sorted if there are more than fewKeys
-	room    [1]string // for keys, since most transactions have one
-	now     deadline.Time
+	keys    []string       // those declared; sorted if there are more than fewKeys
 	journal *shard.Journal // nil if it holds no shard
 	size    payload        // of its writes so far
 	refusal error          // of the log, asked once so that it cannot cut the writes in two
-	done    atomic.Bool
+}
+
+var txStates = sync.Pool{New: func() any { return new(txState) }}
+
+// recycle leaves the rest to be overwritten. Clearing it would take a tenth of a small
+// transaction, in write barriers.
+func (t *txState) recycle() {
+	if len(t.keys) > fewKeys {
+		t.keys = nil
+	}
+	for i := range t.keys {
+		t.keys[i] = ""
+	}
+	t.journal = nil
+	txStates.Put(t)
 }
 
 var _ Commands = (*Tx)(nil)
@@ -71,16 +92,19 @@ func (s *Store) transact(sc scope, keys []string, fn func(*Tx) error) (err error
 	if fn == nil {
 		return fmt.Errorf("%w: nil function", ErrInvalidArgument)
 	}
-	tx := &Tx{scope: sc}
-	tx.store, tx.tx = s, tx
-	if tx.keys = append(tx.room[:0], keys...); len(keys) > fewKeys {
+	tx := &Tx{txState: txStates.Get().(*txState)}
+	tx.store, tx.tx, tx.scope, tx.size = s, tx, sc, 0
+	if tx.keys = append(tx.keys[:0], keys...); len(keys) > fewKeys {
 		slices.Sort(tx.keys)
 	}
 	if err := tx.begin(); err != nil {
 		return err
 	}
 	committed := false
-	defer func() { tx.end(committed, &err) }()
+	defer func() {
+		tx.end(committed, &err)
+		tx.recycle()
+	}()
 	if s.closed.Load() {
 		return ErrClosed
 	}
@@ -104,16 +128,14 @@ func (tx *Tx) begin() error {
 		s.hub.BeforeWrite()
 	}
 	for {
-		if !s.env.AcquireAll(tx.held) {
+		if !s.env.AcquireAll(tx.held, shard.Exclusive) {
 			return errReentered
 		}
 		if tx.readOnly || s.cap == nil || !s.cap.Crowded() {
 			tx.journal = s.env.Begin(tx.held, tx.users && !tx.readOnly)
 			return nil
 		}
-		for sh := range s.env.Each(tx.held) {
-			sh.Unlock()
-		}
+		s.env.ReleaseAll(tx.held, shard.Exclusive)
 		if err := s.awaitRoom(0); err != nil {
 			return err
 		}

@@ -107,8 +107,8 @@ func (b *Builder) leaf(key string, refs []ref, now Stamp) leaf {
 	for _, r := range refs {
 		sheet, s := b.sheets[r.sheet], r.slot
 		source := sheet.record(s)
-		if earlier, _ := l.find(sheet.text(source.name()), s.tag()); earlier >= 0 {
-			l.remove(earlier)
+		if _, _, earlier := l.lookUp(sheet.text(source.name()), Hash(s.tag())); earlier.Found() {
+			l.remove(earlier.index)
 		}
 		if need := slotSize + sheet.footprint(source); l.room() < need {
 			l.grow(need)

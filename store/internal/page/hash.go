@@ -57,11 +57,19 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 			prefetch(unsafe.Pointer(l.long), longLines)
 		}
 	}
-	index, r := l.find(name, hash.tag())
-	if index < 0 {
-		return "", deadline.Never, Vacancy(hash)
+	return l.lookUp(name, hash)
+}
+
+func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time, at Spot) {
+	memory, slots := l.memory(), l.slots()
+	for i := range slots {
+		if s := slots[i].load(); s.tag() == hash.tag() {
+			if r := record(memory[len(memory)-s.distance():]); l.text(r.name()) == name {
+				return l.text(r.value()), r.deadline(), Spot{hash, i}
+			}
+		}
 	}
-	return l.text(r.value()), r.deadline(), Spot{hash, index}
+	return "", deadline.Never, Vacancy(hash)
 }
 
 // Put stores a copy of f at its spot, and returns the spot that it then has.

@@ -27,19 +27,6 @@ func (l leaf) field(index int) Field {
 	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
 }
 
-// find returns the index of name's slot and its record, or -1.
-func (l leaf) find(name string, tag uint8) (int, record) {
-	slots := l.slots()
-	for i := range slots {
-		if s := slots[i].load(); s.tag() == tag {
-			if r := l.record(s); l.text(r.name()) == name {
-				return i, r
-			}
-		}
-	}
-	return -1, nil
-}
-
 // put stores f at the given index, or at the end if that is -1, and returns
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {

@@ -154,6 +154,18 @@ func (o *Object) Bytes() int {
 	return int(o.size)
 }
 
+// Measure returns Bytes, Len and Due in one call.
+func (o *Object) Measure() (bytes, fields int, due deadline.Time) {
+	switch o.kind() {
+	case kindString:
+		return int(o.size), 0, o.deadline
+	case kindSmall:
+		return int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due)
+	default:
+		return o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due)
+	}
+}
+
 // Clone returns o's contents under the given key. Changing the clone leaves o
 // as it is. A big hash lends the clone its pages, so o itself must not change
 // while the clone is in use; [Object.Copy] has no such condition.

@@ -16,7 +16,8 @@ func measureOf(o *page.Object) measure {
 	if o == nil {
 		return measure{}
 	}
-	return measure{o.Bytes(), o.Len(), o.Due(), o.Deadline() != deadline.Never}
+	bytes, fields, due := o.Measure()
+	return measure{bytes, fields, due, o.Deadline() != deadline.Never}
 }
 
 // edit readies the key's object to be changed in place. store must follow.

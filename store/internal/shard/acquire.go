@@ -39,38 +39,51 @@ func (s *Shard) Lock() {
 func (s *Shard) TryLock() bool { return s.mu.tryExclusive() }
 
 // LockUnlessSlow is Lock, but gives up on a holder who takes milliseconds.
-func (s *Shard) LockUnlessSlow() bool { return s.mu.tryExclusive() || s.mu.awaitUnlessSlow() }
+func (s *Shard) LockUnlessSlow() bool { return s.mu.tryExclusive() || s.mu.awaitUnlessSlow(Exclusive) }
 
 // retreats is how often AcquireAll lets go for a slow holder's sake. After that it
 // keeps what it has, or a run of slow holders could keep it out for ever.
 const retreats = 8
 
-// AcquireAll is Acquire for the shards of a set, exclusively. It waits for a slow
-// holder with empty hands, so that those who need only its other shards go on.
-func (e *Env) AcquireAll(set Set) (ok bool) {
+// AcquireAll is Acquire for the shards of a set that is not empty. It waits for a
+// slow holder with empty hands, so that those who need only its other shards go on.
+func (e *Env) AcquireAll(set Set, mode Mode) (ok bool) {
 	for tries := 0; ; tries++ {
-		var held Set
-		for s := range e.Each(set) {
-			if held == 0 || tries == retreats {
-				ok = s.Acquire(Exclusive)
-			} else {
-				ok = s.LockUnlessSlow()
-			}
-			if !ok {
-				break
-			}
-			held |= s.Bit()
+		first := e.First(set)
+		if !first.Acquire(mode) {
+			return false
 		}
-		obstacle := e.First(set &^ held)
+		rest := set &^ first.Bit()
+		obstacle := e.First(rest)
+		for obstacle != nil && obstacle.acquireNext(mode, tries >= retreats) {
+			rest &= rest - 1
+			obstacle = e.First(rest)
+		}
 		if obstacle == nil {
 			return true
 		}
-		for s := range e.Each(held) {
-			s.Unlock()
-		}
-		if !obstacle.Acquire(Exclusive) {
+		e.ReleaseAll(set&^rest, mode)
+		if !obstacle.Acquire(mode) {
 			return false
 		}
-		obstacle.Unlock()
+		e.ReleaseAll(obstacle.Bit(), mode)
+	}
+}
+
+func (s *Shard) acquireNext(mode Mode, evenIfSlow bool) bool {
+	if evenIfSlow {
+		return s.Acquire(mode)
+	}
+	return s.mu.try(mode) || s.mu.awaitUnlessSlow(mode)
+}
+
+// ReleaseAll unlocks shards in which nothing was changed.
+func (e *Env) ReleaseAll(set Set, mode Mode) {
+	for s := range e.Each(set) {
+		if mode == Shared {
+			s.UnlockShared()
+		} else {
+			s.Unlock()
+		}
 	}
 }

@@ -16,38 +16,71 @@ const (
 )
 
 // Glance is the short way for the commonest calls, the read of a string or of one
-// field. It looks at that entry alone and leaves its neighbours to the sweeper, so
-// it never removes anything. The caller holds the lock as [Env.ReadMode] says. It counts a
-// hit if told to, but no miss.
-func (k *Key) Glance(name string, hash page.Hash, field string, isField, counts bool) (value string, until deadline.Time, sight Sight) {
-	s := k.shard
+// field. It looks at that entry alone and leaves its neighbours to the sweeper, so it
+// never removes anything. It counts a hit if told to, but no miss.
+//
+// A new handle takes the lock and releases it again. One that has joined the key's
+// shard leaves that to its caller.
+func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isField, counts bool) (value string, until deadline.Time, sight Sight) {
+	s, mode := k.shard, Unlocked
+	if s == nil {
+		s, mode = env.ShardOf(hash), env.ReadMode()
+		var locked bool
+		if mode == Shared && !raceDetector { // Acquire, with its first step inlined
+			locked = s.mu.shareAtOnce() || s.mu.retryShared() || s.await(Shared)
+		} else {
+			locked = s.Acquire(mode)
+		}
+		if !locked {
+			return "", 0, Unsure
+		}
+		k.JoinShared(s)
+	}
+	k.readClockAhead(hash)
 	var fieldHash page.Hash
-	if isField { // while the table's entry is on its way from memory
-		fieldHash = s.env.Hash(field)
+	if isField {
+		fieldHash = env.Hash(field)
 	}
 	o, at := s.table.Find(name, hash.Position())
 	spot := page.Vacancy(0)
-	switch {
+	switch sight = Alive; {
 	case o == nil:
-		return "", 0, Absent
+		sight = Absent
 	case o.IsHash() != isField:
-		return "", 0, Unsure
+		sight = Unsure
 	case !isField:
 		value, until = o.Value(), o.Deadline()
 	default:
 		if value, until, spot = o.Find(field, fieldHash); !spot.Found() {
-			return "", 0, Absent
+			sight = Absent
 		}
 	}
-	if k.Passed(min(until, o.Deadline())) {
-		return "", 0, Unsure
+	if sight == Alive && k.Passed(min(until, o.Deadline())) {
+		value, sight = "", Unsure
+	} else if sight == Alive && counts {
+		s.Hits.Add(1)
+		if env.Policy != nil {
+			env.Policy.Read(s.table.Use(at, spot))
+		}
 	}
-	if !counts {
-		return value, until, Alive
+	if mode == Shared {
+		s.mu.unlockShared()
+	} else if mode == Exclusive {
+		s.Unlock()
 	}
-	s.Hits.Add(1)
-	if policy := s.env.Policy; policy != nil {
-		policy.Read(s.table.Use(at, spot))
+	return value, until, sight
+}
+
+// readClockAhead reads the clock while a key's entry is on its way from memory, in a
+// large shard that has deadlines.
+func (k *Key) readClockAhead(hash page.Hash) {
+	if k.shard.table.Large() {
+		k.fetchAndReadClock(hash)
 	}
-	return value, until, Alive
+}
+
+func (k *Key) fetchAndReadClock(hash page.Hash) {
+	if k.shard.table.FetchHome(hash.Position()); k.shard.table.Due() != deadline.Never {
+		k.Now()
+	}
 }

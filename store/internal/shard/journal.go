@@ -25,7 +25,7 @@ type Journal struct {
 	origin   *change.Origin
 
 	records []change.Record
-	undo    []undo  // if undoable, one for each record that is no removal
+	undo    []undo  // if undoable, one for each deletion
 	shards  Set     // that the records are of
 	written []Entry // since the lock was taken, if the store evicts
 }
@@ -57,13 +57,12 @@ func (e *Env) Begin(held Set, undoable bool) *Journal {
 func (e *Env) End(held Set, now deadline.Time) (receipt Receipt) {
 	first := e.First(held)
 	first.own.undoable, first.own.origin = false, nil
-	for s := range e.Each(held) {
-		s.latest = now
-	}
 	// The journal is the first shard's, which must therefore be unlocked last.
 	for s := range e.Each(held & (held - 1)) {
+		s.latest = now
 		receipt.Add(s.Unlock())
 	}
+	first.latest = now
 	receipt.Add(first.Unlock())
 	return receipt
 }
@@ -77,8 +76,8 @@ func (s *Shard) wants(cause change.Cause) bool {
 	return s.env.Feed.Wanted()&cause != 0 || s.journal.undoable || s.watches != nil || s.loads != nil
 }
 
-// note hands a mutator's record to its consumers.
-func (s *Shard) note(r *change.Record, u undo) {
+// note hands a mutator's record to its consumers. Only a deletion has a u.
+func (s *Shard) note(r *change.Record, u *undo) {
 	s.loads.notice(r)
 	if r.Old.Exists || r.New.Exists { // a deletion that found nothing is news to loads alone
 		s.watches.notice(r)
@@ -86,11 +85,12 @@ func (s *Shard) note(r *change.Record, u undo) {
 	}
 }
 
-func (j *Journal) add(env *Env, of Set, r *change.Record, u undo) {
-	if j.undoable && r.Cause&removals == 0 {
-		j.undo = append(j.undo, u)
-	} else if env.Feed.Wanted()&r.Cause == 0 {
+func (j *Journal) add(env *Env, of Set, r *change.Record, u *undo) {
+	if (!j.undoable || r.Cause&removals != 0) && env.Feed.Wanted()&r.Cause == 0 {
 		return
+	}
+	if j.undoable && r.Cause == change.Deleted {
+		j.undo = append(j.undo, *u)
 	}
 	if len(j.records) >= longRun && j.causes&^removals == 0 {
 		j.publish(env)
@@ -105,7 +105,8 @@ func (j *Journal) add(env *Env, of Set, r *change.Record, u undo) {
 func (j *Journal) commit(env *Env) (causes change.Cause) {
 	j.publish(env)
 	causes, j.causes = j.causes, 0
-	j.undo, j.written = emptied(j.undo), emptied(j.written)
+	empty(&j.undo)
+	empty(&j.written)
 	return causes
 }
 
@@ -122,16 +123,18 @@ func (j *Journal) publish(env *Env) {
 		}
 	}
 	env.Feed.Publish(j.records, j.causes)
-	j.records, j.shards = emptied(j.records), 0
+	empty(&j.records)
+	j.shards = 0
 }
 
-// emptied keeps a list's room unless it is large, but nothing that was in it.
-func emptied[E change.Record | undo | Entry](list []E) []E {
-	if cap(list) > 2*longRun {
-		return nil
+// empty keeps a list's room unless it is large, but nothing that was in it.
+func empty[E change.Record | undo | Entry](list *[]E) {
+	if cap(*list) > 2*longRun {
+		*list = nil
+	} else if len(*list) > 0 {
+		clear(*list)
+		*list = (*list)[:0]
 	}
-	clear(list)
-	return list[:0]
 }
 
 // SetLog has every later change appended to log. Nobody else may use the store yet.

@@ -47,7 +47,7 @@ func (k *Key) Join(s *Shard, writing bool, now deadline.Time) {
 	k.shard, k.shared, k.writing, k.now = s, false, writing, now
 }
 
-// JoinShared readies a new handle for a shard whose lock the caller shares.
+// JoinShared readies the handle for reading, under a lock that may be shared.
 func (k *Key) JoinShared(s *Shard) { k.shard, k.shared = s, true }
 
 // Upgrade tells a reader's handle that the lock, which was shared and then let
@@ -66,6 +66,9 @@ func (k *Key) Upgrade() {
 
 // Shard returns the shard that the handle last joined, or nil.
 func (k *Key) Shard() *Shard { return k.shard }
+
+// HasInstant reports whether the clock has been read.
+func (k *Key) HasInstant() bool { return k.now != 0 }
 
 // Now returns the call's instant. It reads the clock the first time only, so a
 // call that meets no deadline never does.
@@ -165,6 +168,13 @@ func (k *Key) Find(f *Field, name string) {
 		return
 	}
 	f.Value, f.Deadline, f.spot = k.object.Find(name, hash)
+}
+
+// FindFetched is Find in a hash that is not overdue, for a caller who has hashed the
+// name and fetched ahead.
+func (k *Key) FindFetched(f *Field, name string, hash page.Hash) {
+	f.Name = name
+	f.Value, f.Deadline, f.spot = k.object.FindFetched(name, hash)
 }
 
 // purgePage leaves nothing due in the page at position. It takes a loop because

@@ -55,11 +55,22 @@ func (l *lock) init() {
 }
 
 // tryShared takes the lock if that needs no more than a spin.
-func (l *lock) tryShared() bool { return l.state.Add(1) < writerBit || l.retryShared() }
+func (l *lock) tryShared() bool { return l.shareAtOnce() || l.retryShared() }
+
+// shareAtOnce is the part of tryShared that can be inlined. If it fails,
+// retryShared must follow.
+func (l *lock) shareAtOnce() bool { return l.state.Add(1) < writerBit }
 
 func (l *lock) retryShared() bool {
 	l.unlockShared()
 	return l.spin(Shared)
+}
+
+func (l *lock) try(mode Mode) bool {
+	if mode == Shared {
+		return l.tryShared()
+	}
+	return l.tryExclusive()
 }
 
 // tryExclusive is tryShared for a writer.
@@ -134,15 +145,15 @@ func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
 // patience is how long a hold may take before it counts as slow.
 const patience = 5 * time.Millisecond
 
-// awaitUnlessSlow is await for a writer who can do without the lock. Only the
+// awaitUnlessSlow is await for one who can do without the lock. Only the
 // first to come upon a slow holder spends its patience.
-func (l *lock) awaitUnlessSlow() bool {
+func (l *lock) awaitUnlessSlow(mode Mode) bool {
 	if l.state.Load()&slowBit != 0 {
 		return false
 	}
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
-	if l.await(Exclusive, timer.C) {
+	if l.await(mode, timer.C) {
 		return true
 	}
 	for state := l.state.Load(); state&writerBit != 0; state = l.state.Load() {

@@ -19,7 +19,7 @@ func newLock() *lock {
 }
 
 func (l *lock) take(mode Mode) {
-	if !(mode == Shared && l.tryShared() || mode == Exclusive && l.tryExclusive()) {
+	if !l.try(mode) {
 		l.await(mode, nil)
 	}
 }
@@ -125,14 +125,14 @@ func TestOnlyTheFirstWaitsOutASlowHolder(t *testing.T) {
 		l := newLock()
 		l.take(Exclusive)
 		start := time.Now()
-		assert.False(t, l.awaitUnlessSlow())
-		assert.False(t, l.awaitUnlessSlow())
+		assert.False(t, l.awaitUnlessSlow(Exclusive))
+		assert.False(t, l.awaitUnlessSlow(Exclusive))
 		assert.Equal(t, patience, time.Since(start))
 		l.release(Exclusive)
 
 		require.True(t, l.tryExclusive(), "the next holder is not slow")
 		time.AfterFunc(patience/2, l.unlockExclusive)
-		assert.True(t, l.awaitUnlessSlow())
+		assert.True(t, l.awaitUnlessSlow(Exclusive))
 	})
 }
 
@@ -144,7 +144,7 @@ func TestSpinningFollowsGOMAXPROCS(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l := newLock()
 			l.take(Exclusive)
-			l.awaitUnlessSlow()
+			l.awaitUnlessSlow(Exclusive)
 			assert.Equal(t, procs > 1, spins.Load() > 0)
 		})
 	}

@@ -21,7 +21,7 @@ func (k *Key) Put(o *page.Object, from string) {
 		k.shard.note(&change.Record{
 			Cause: change.Written, Verb: k.Verb, KeyNew: old == nil, Key: k.name, From: from,
 			Old: change.StateOf(old), New: change.StateOf(o),
-		}, undo{})
+		}, nil)
 		if o.IsHash() { // the record's hash must never change
 			o = o.Clone(k.name)
 		}
@@ -47,7 +47,7 @@ func (k *Key) Append(suffix string) {
 	if k.shard.wants(change.Written) {
 		k.shard.note(&change.Record{
 			Cause: change.Written, Verb: change.Appended, Key: k.name, Old: old, New: change.StateOf(k.object),
-		}, undo{})
+		}, nil)
 	}
 	k.wrote(nil, false)
 }
@@ -64,7 +64,7 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		r.Old.Hash = nil // it lives on, and changes
 		r.New = r.Old
 		r.New.Deadline = until
-		k.shard.note(&r, undo{})
+		k.shard.note(&r, nil)
 	}
 	before := k.edit()
 	k.object.SetDeadline(until)
@@ -84,7 +84,7 @@ func (k *Key) removeKey(cause change.Cause) {
 	if k.shard.wants(cause) {
 		k.shard.note(&change.Record{
 			Cause: cause, Verb: k.verbOf(cause), KeyGone: true, Key: k.name, Old: change.StateOf(k.object),
-		}, undo{})
+		}, &undo{})
 	}
 	k.install(nil)
 }
@@ -115,10 +115,13 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 	o, spot := k.object.Put(f.spot, page.Field{Name: f.Name, Value: value, Deadline: until}, config)
 	k.store(before, o)
 	if k.shard.wants(change.Written) {
+		if k.shard.env.Feed.Wanted() != 0 { // an observer may keep it, so it must not be the caller's
+			value = o.At(spot).Value
+		}
 		k.shard.note(&change.Record{
 			Cause: change.Written, Scope: change.Field, Verb: k.Verb, KeyNew: keyNew, Key: k.name, Field: f.Name,
-			Old: fieldState(!created, f.Value, f.Deadline), New: fieldState(true, o.At(spot).Value, until),
-		}, undo{spot: spot})
+			Old: fieldState(!created, f.Value, f.Deadline), New: fieldState(true, value, until),
+		}, nil)
 	}
 	f.spot = spot
 	k.wrote(f, created)
@@ -138,7 +141,7 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 		k.shard.note(&change.Record{
 			Cause: change.Rescheduled, Scope: change.Field, Key: k.name, Field: f.Name,
 			Old: fieldState(true, f.Value, f.Deadline), New: fieldState(true, f.Value, until),
-		}, undo{})
+		}, nil)
 	}
 	k.touch(f, Rescheduled)
 }
@@ -159,7 +162,7 @@ func (k *Key) removeField(f *Field, cause change.Cause) {
 		k.shard.note(&change.Record{
 			Cause: cause, Scope: change.Field, Verb: k.verbOf(cause), KeyGone: last, Key: k.name, Field: f.Name,
 			Old: fieldState(f.Found(), f.Value, f.Deadline),
-		}, undo{spot: f.spot, keyDeadline: k.Deadline()})
+		}, &undo{spot: f.spot, keyDeadline: k.Deadline()})
 	}
 	if last {
 		k.install(nil)
@@ -182,7 +185,7 @@ func (k *Key) reapPage(position uint32, cutoff deadline.Time) (removed, kept int
 			k.shard.note(&change.Record{
 				Cause: change.Expired, Scope: change.Field, KeyGone: i == len(gone)-1 && o.Len() == 0,
 				Key: k.name, Field: f.Name, Old: fieldState(true, f.Value, f.Deadline),
-			}, undo{})
+			}, nil)
 		}
 	}
 	if o.Len() == 0 {

@@ -66,7 +66,8 @@ func (s *Shard) Len() int { return s.table.Len() }
 // Bytes returns the heap that the shard's data holds.
 func (s *Shard) Bytes() int64 { return s.objectBytes + int64(s.table.Bytes()) }
 
-// Table is for the eviction policy, which may change marks and nothing else.
+// Table is for fetching ahead, and for the eviction policy, which may change heats
+// and stamps and nothing else. The caller holds the lock in either mode.
 func (s *Shard) Table() *page.Table { return &s.table }
 
 // Freeze returns the shard's contents as they are now, in constant time.

@@ -33,6 +33,12 @@ func (s *Shard) Reclaim(now deadline.Time) {
 	s.PublishBytes()
 }
 
+// Expire removes a key if its own deadline had passed at an instant.
+func (s *Shard) Expire(key string, now deadline.Time) {
+	s.latest = max(s.latest, now)
+	s.env.Open(key, false, now)
+}
+
 // Purge removes all that is due.
 func (s *Shard) Purge(now deadline.Time) { s.reap(Key{now: now}, math.MaxInt) }
 

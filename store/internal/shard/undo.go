@@ -8,7 +8,7 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// undo is what it takes to undo a change, besides its record's old state.
+// undo is what it takes to undo a deletion, besides its record's old state.
 type undo struct {
 	spot        page.Spot     // of a field, for its place in the order of creation
 	keyDeadline deadline.Time // of a hash that ended with this field
@@ -21,9 +21,12 @@ func (j *Journal) Rollback(env *Env, now deadline.Time) {
 	// The mutators record their work as ever. Of that, too, only removals count.
 	j.records, j.undo, j.undoable, j.withheld = nil, nil, false, true
 	for i := len(done) - 1; i >= 0; i-- {
-		if r := &done[i]; r.Cause&removals == 0 {
-			env.revert(r, &undos[len(undos)-1], now)
-			undos = undos[:len(undos)-1]
+		var u undo
+		if done[i].Cause == change.Deleted {
+			u, undos = undos[len(undos)-1], undos[:len(undos)-1]
+		}
+		if done[i].Cause&removals == 0 {
+			env.revert(&done[i], &u, now)
 		}
 	}
 	j.records = slices.DeleteFunc(append(done, j.records...), func(r change.Record) bool { return r.Cause&removals == 0 })
@@ -66,7 +69,9 @@ func (k *Key) revertField(r *change.Record, u *undo) {
 		k.SetFieldDeadline(&f, r.Old.Deadline)
 	case r.Old.Exists:
 		k.PutField(&f, r.Old.Value, r.Old.Deadline)
-		k.object.MoveBack(f.spot, u.spot)
+		if r.Cause == change.Deleted {
+			k.object.MoveBack(f.spot, u.spot)
+		}
 	default:
 		k.DeleteField(&f)
 	}

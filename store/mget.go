@@ -1,0 +1,135 @@
+package store
+
+import (
+	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
+)
+
+// stride is how many names ahead of its lookups a call on many fetches, for each load
+// that a lookup waits for. Their waits then overlap.
+const stride = 6
+
+// hashAll hashes names into room, if that is large enough.
+func (s *Store) hashAll(names []string, room []page.Hash) []page.Hash {
+	for _, name := range names {
+		room = append(room, s.env.Hash(name))
+	}
+	return room
+}
+
+// MGet returns an item for each key, in order. A key that is missing or holds a
+// hash gives one that is not found.
+//
+// Redis: MGET.
+func (o *ops) MGet(keys ...string) (items []Item, err error) {
+	s := o.store
+	var room [128]page.Hash
+	hashes := s.hashAll(keys, room[:0])
+	items = make([]Item, len(keys))
+	var c call
+	var unsure []int
+	if o.tx != nil || len(keys) == 0 {
+		err = o.across(keys, false, func(tx *Tx) error {
+			c.Join(nil, false, tx.now)
+			unsure = s.glanceAtAll(&c, keys, hashes, items)
+			return nil
+		})
+	} else {
+		unsure, err = s.glanceSharing(&c, keys, hashes, items)
+	}
+	// Those are hashes, or have expired. What is reported gone must be removed first.
+	for _, i := range unsure {
+		if sh := s.env.ShardOf(hashes[i]); err == nil && c.HasInstant() {
+			err = o.visit(sh, func() { sh.Expire(keys[i], c.Now()) })
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// glanceSharing is glanceAtAll with the locks of all the keys, taken as a read does.
+func (s *Store) glanceSharing(c *call, keys []string, hashes []page.Hash, items []Item) (unsure []int, err error) {
+	var held shard.Set
+	for _, hash := range hashes {
+		held |= s.env.ShardOf(hash).Bit()
+	}
+	mode := s.env.ReadMode()
+	if !s.env.AcquireAll(held, mode) {
+		return nil, errReentered
+	}
+	defer s.env.ReleaseAll(held, mode)
+	if s.closed.Load() {
+		return nil, ErrClosed
+	}
+	return s.glanceAtAll(c, keys, hashes, items), nil
+}
+
+// glanceAtAll fills in the items of live strings, and lists the keys that hold
+// something else.
+func (s *Store) glanceAtAll(c *call, keys []string, hashes []page.Hash, items []Item) (unsure []int) {
+	for i := -2 * stride; i < len(keys); i++ {
+		if ahead := i + 2*stride; ahead < len(keys) {
+			s.env.ShardOf(hashes[ahead]).Table().FetchHome(hashes[ahead].Position())
+		}
+		if ahead := i + stride; ahead >= 0 && ahead < len(keys) {
+			s.env.ShardOf(hashes[ahead]).Table().FetchString(hashes[ahead].Position())
+		}
+		if i < 0 {
+			continue
+		}
+		c.JoinShared(s.env.ShardOf(hashes[i]))
+		value, until, sight := c.Glance(&s.env, keys[i], hashes[i], "", false, true)
+		if sight == shard.Alive {
+			items[i] = Item{value, c.ttl(until)}
+			continue
+		}
+		if c.CountRead(false); sight == shard.Unsure {
+			unsure = append(unsure, i)
+		}
+	}
+	return unsure
+}
+
+// HMGet returns an item for each field, in order and in one step. A string gives
+// [ErrWrongType].
+//
+// Redis: HMGET.
+func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
+	var c call
+	defer c.unlock()
+	if err := o.read(&c, key, TypeHash); err != nil {
+		return nil, err
+	}
+	if c.Overdue() || c.Object() == nil || !c.Object().Large() {
+		return c.fieldItems(fields), nil
+	}
+	var room [128]page.Hash
+	hash, hashes := c.Object(), o.store.hashAll(fields, room[:0])
+	items := make([]Item, len(fields))
+	var f shard.Field
+	for i := -3 * stride; i < len(fields); i++ {
+		if ahead := i + 3*stride; ahead < len(fields) {
+			hash.FetchDirectory(hashes[ahead])
+		}
+		if ahead := i + 2*stride; ahead >= 0 && ahead < len(fields) {
+			hash.FetchSlots(hashes[ahead])
+		}
+		if ahead := i + stride; ahead >= 0 && ahead < len(fields) {
+			hash.FetchRecord(hashes[ahead])
+		}
+		if i < 0 {
+			continue
+		}
+		if c.FindFetched(&f, fields[i], hashes[i]); f.Found() {
+			c.Hit(&f)
+			items[i] = Item{f.Value, c.ttl(f.Deadline)}
+		} else {
+			c.CountRead(false)
+			items[i] = Item{TTL: expiry.TTLWithout(expiry.NoField)}
+		}
+	}
+	return items, nil
+}
