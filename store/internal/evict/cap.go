@@ -41,6 +41,9 @@ type Cap struct {
 	// small is the largest write that needs no debt. One on each shard at once adds
 	// no more than a sixteenth of the cap.
 	small int64
+	// headroom is how far under the cap an eviction goes, so that the next few writes
+	// need none.
+	headroom int64
 
 	// Those who wait pass the turnstile one by one, so that settling a debt wakes
 	// only the first.

@@ -60,6 +60,7 @@ const usedPerUnused, fullSurplus = 4, 256
 
 // NewCold returns the policy for a new cap.
 func NewCold(limit *Cap) Policy {
+	limit.headroom = min(limit.max/256, 4<<10)
 	c := &Cold{cap: limit}
 	c.surplus.Store(fullSurplus)
 	return c
@@ -114,15 +115,18 @@ func (c *Cold) evict(r *round) (more bool) {
 	return c.judgeOldest(r, c.probationBytes()) || c.turnHand(r) || c.judgeOldest(r, 0)
 }
 
-// judgeOldest takes one entry from the queue, if that spans more than some bytes.
-func (c *Cold) judgeOldest(r *round, bytes int64) (found bool) {
+// judgeOldest takes entries from the queue, as far as it spans more than some bytes.
+func (c *Cold) judgeOldest(r *round, span int64) (found bool) {
 	// Those that r cannot judge go to the back, and are not to come round again.
-	w, found := c.queue.pop(bytes, r.passes)
-	if found && !c.judge(r, w) {
-		c.queue.push(w, math.MaxInt64)
-		r.passes++
+	var room [16]waiter
+	batch := c.queue.pop(room[:0], r.shortfall(), span, r.passes)
+	for _, w := range batch {
+		if !c.judge(r, w) {
+			c.queue.push(w, math.MaxInt64)
+			r.passes++
+		}
 	}
-	return found
+	return len(batch) > 0
 }
 
 // judge ends a probation, unless the entry is out of reach or spared.

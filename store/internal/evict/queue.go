@@ -55,19 +55,20 @@ func (q *queue) push(w waiter, limit int64) (added bool) {
 	return true
 }
 
-// pop takes the oldest, if the queue spans more than that many bytes and entries.
-func (q *queue) pop(bytes int64, entries int) (w waiter, found bool) {
+// pop appends the oldest to batch, until that is full or adds up to want bytes. It
+// leaves the queue its span of bytes, and that many entries.
+func (q *queue) pop(batch []waiter, want, span int64, entries int) []waiter {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.bytes <= bytes || q.count <= entries {
-		return w, false
+	for floor := max(span, q.bytes-want); q.bytes > floor && q.count > entries && len(batch) < cap(batch); {
+		w := q.ring[q.first]
+		batch = append(batch, w)
+		q.first, q.count, q.bytes = q.wrap(q.first+1), q.count-1, q.bytes-w.bytes()
 	}
-	w = q.ring[q.first]
-	q.first, q.count, q.bytes = q.wrap(q.first+1), q.count-1, q.bytes-w.bytes()
 	if q.count < len(q.ring)*2/3-smallRing {
 		q.resize()
 	}
-	return w, true
+	return batch
 }
 
 const smallRing = 8

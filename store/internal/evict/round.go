@@ -38,8 +38,8 @@ var rounds = sync.Pool{New: func() any { return new(round) }}
 // no lock.
 func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
-	*r = round{Cap: c, now: now, spared: spared, limit: whenever}
-	for !r.done() && (r.reclaim() || c.policy.evict(r) || r.insist()) {
+	*r = round{Cap: c, now: now, need: c.headroom, spared: spared, limit: whenever}
+	for !r.done() && (r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist()) {
 	}
 	receipt := r.receipt
 	*r = round{}
@@ -65,6 +65,8 @@ func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set) shard.Recei
 }
 
 func (r *round) done() bool { return r.Fits(r.need) }
+
+func (r *round) shortfall() int64 { return r.used.Load() + r.need - r.max }
 
 // reclaim removes a slice of what has expired, and reports whether there was any.
 func (r *round) reclaim() bool {

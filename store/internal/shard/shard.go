@@ -17,9 +17,10 @@ type Totals struct {
 // sizes is what a table's objects add up to.
 type sizes struct{ bytes, fields, expiring int64 }
 
-// counts is Totals, but for the bytes, as the holder of the lock keeps them.
+// counts is those of the Totals that the table does not know, as the holder of the
+// lock keeps them.
 type counts struct {
-	keys, fields, expiring        int64
+	fields, expiring              int64
 	expiredLazily, swept, evicted int64
 }
 
@@ -41,13 +42,14 @@ type Shard struct {
 	journal *Journal // own, or that of the transaction that holds the lock
 	watches watches
 	loads   loads
-	logged  uint64 // the log's position past the shard's last batch
 	index   int
+	_       [40]byte // to a cache line of its own, on a 64-bit machine
 
-	own               Journal
-	counts, published counts
-	Totals            Totals
-	_                 [shardPadding]byte // to whole cache lines, on a 64-bit machine
+	counts counts
+	Totals Totals
+	logged uint64 // the log's position past the shard's last batch
+	own    Journal
+	_      [56]byte
 }
 
 // Index returns the shard's place in [Env.Shards]. It needs no lock.
@@ -100,17 +102,12 @@ func (s *Shard) Unlock() Receipt {
 func (s *Shard) PublishTotals() {
 	s.dirty = false
 	s.PublishBytes()
-	now, was := &s.counts, &s.published
-	now.keys = int64(s.table.Len())
-	if *now != *was {
-		publish(&s.Totals.Keys, now.keys, was.keys)
-		publish(&s.Totals.Fields, now.fields, was.fields)
-		publish(&s.Totals.Expiring, now.expiring, was.expiring)
-		publish(&s.Totals.ExpiredLazily, now.expiredLazily, was.expiredLazily)
-		publish(&s.Totals.Swept, now.swept, was.swept)
-		publish(&s.Totals.Evicted, now.evicted, was.evicted)
-		*was = *now
-	}
+	publish(&s.Totals.Keys, int64(s.table.Len()))
+	publish(&s.Totals.Fields, s.counts.fields)
+	publish(&s.Totals.Expiring, s.counts.expiring)
+	publish(&s.Totals.ExpiredLazily, s.counts.expiredLazily)
+	publish(&s.Totals.Swept, s.counts.swept)
+	publish(&s.Totals.Evicted, s.counts.evicted)
 	if due, before := s.table.Due(), s.Due(); due != before {
 		s.env.dues[s.index].Store(uint64(due))
 		if due < before && s.env.DueEarlier != nil {
@@ -131,10 +128,8 @@ func (s *Shard) PublishBytes() {
 }
 
 // publish skips the atomic store, which is slow, where it can.
-func publish(total *atomic.Int64, now, was int64) {
-	if now != was {
+func publish(total *atomic.Int64, now int64) {
+	if now != total.Load() {
 		total.Store(now)
 	}
 }
-
-const shardPadding = 8
