@@ -32,9 +32,9 @@ func printIndented(w *bufio.Writer, reply command.Reply, indent int) {
 		fmt.Fprintln(w, reply.Text)
 	case command.KindError:
 		fmt.Fprintln(w, "(error)", inert(reply.Text))
-	case command.KindInteger:
+	case command.KindInteger, command.KindBoolean:
 		fmt.Fprintln(w, "(integer)", reply.Int)
-	case command.KindBulk, command.KindDouble, command.KindVerbatim:
+	case command.KindBulk, command.KindDouble, command.KindVerbatim, command.KindBigNumber:
 		printQuoted(w, reply.Text)
 	case command.KindArray, command.KindSet, command.KindPush, command.KindMap, command.KindPairs:
 		if len(reply.Items) == 0 {

@@ -25,6 +25,8 @@ const (
 	KindMap                   // Items, names and values in turn; a flat array in RESP2
 	KindPairs                 // Items, names and values in turn; an array of pairs in RESP3, flat in RESP2
 	KindNoReply               // nothing to send: a host's command has answered by other means
+	KindBoolean               // Int, 1 or 0; an integer in RESP2
+	KindBigNumber             // Text, on one line; a bulk string in RESP2
 )
 
 // Reply is a command's answer, in no protocol. The zero value is a null.

@@ -112,14 +112,14 @@ func (r *replyMaker) convert(v vm.LValue, depth int) (reply command.Reply) {
 }
 
 func (r *replyMaker) boolean(yes bool) command.Reply {
-	switch {
-	case yes:
-		return command.Integer(1)
-	case r.call.machine.resp3:
-		return command.Integer(0)
-	default:
-		return command.Reply{}
+	var reply command.Reply
+	if yes {
+		reply = command.Integer(1)
 	}
+	if r.call.machine.resp3 {
+		reply.Kind = command.KindBoolean
+	}
+	return reply
 }
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ").Replace
@@ -138,7 +138,7 @@ func (r *replyMaker) table(t *vm.LTable, depth int) command.Reply {
 		return double(float64(n))
 	}
 	if text, ok := t.RawGetString("big_number").(vm.LString); ok {
-		return command.Bulk(oneLine(string(text)))
+		return command.Reply{Kind: command.KindBigNumber, Text: oneLine(string(text))}
 	}
 	if verbatim, ok := t.RawGetString("verbatim_string").(*vm.LTable); ok {
 		if text, ok := verbatim.RawGetString("string").(vm.LString); ok && verbatim.RawGetString("format").Type() == vm.LTString {

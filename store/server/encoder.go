@@ -40,8 +40,10 @@ func (e *encoder) reply(r *command.Reply) {
 
 func (e *encoder) inRESP2(r *command.Reply) {
 	switch r.Kind {
-	case command.KindDouble, command.KindVerbatim:
+	case command.KindDouble, command.KindVerbatim, command.KindBigNumber:
 		e.Blob(resp.Bulk, r.Text)
+	case command.KindBoolean:
+		e.Number(resp.Integer, r.Int)
 	case command.KindNullArray:
 		e.Number(resp.Array, -1)
 	default:
@@ -55,6 +57,10 @@ func (e *encoder) inRESP3(r *command.Reply) {
 		e.Line(resp.Double, r.Text)
 	case command.KindVerbatim:
 		e.Blob(resp.Verbatim, "txt:"+r.Text)
+	case command.KindBigNumber:
+		e.Line(resp.BigNumber, r.Text)
+	case command.KindBoolean:
+		e.Line(resp.Boolean, map[bool]string{false: "f", true: "t"}[r.Int != 0])
 	default:
 		e.Line(resp.Null, "")
 	}

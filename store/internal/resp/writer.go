@@ -21,12 +21,14 @@ const (
 
 // The types that RESP3 adds.
 const (
-	Null     Type = '_'
-	Double   Type = ','
-	Verbatim Type = '='
-	Map      Type = '%'
-	Set      Type = '~'
-	Push     Type = '>'
+	Null      Type = '_'
+	Double    Type = ','
+	Boolean   Type = '#'
+	BigNumber Type = '('
+	Verbatim  Type = '='
+	Map       Type = '%'
+	Set       Type = '~'
+	Push      Type = '>'
 )
 
 // Writer writes values through a buffer of fixed size. After an error it
