@@ -21,6 +21,27 @@ func (Soonest) Wrote(*shard.Shard, page.Use, shard.Write) {}
 func (Soonest) evictsAnything() bool { return false }
 
 func (Soonest) evict(r *round) (more bool) {
+	return r.passes == 0 && evictFirstDue(r) || evictRanked(r)
+}
+
+// evictFirstDue looks only where the index points. It evicts what is due there, or
+// corrects the index, unless a spared entry stands in the way.
+func evictFirstDue(r *round) (more bool) {
+	s, _ := r.env.Earliest(^r.busy)
+	if s == nil || !r.lock(s) {
+		return s != nil
+	}
+	defer r.unlock(s)
+	victim, found := s.FirstDue()
+	if found && !r.spared.Has(victim) {
+		s.Evict(victim, 0, r.now)
+		return true
+	}
+	return !found
+}
+
+// evictRanked searches past the spared entries.
+func evictRanked(r *round) (more bool) {
 	// Each search passes over the spared entries again, so each finds twice as many.
 	ranking := shard.Ranking{Size: 1 << min(r.passes, 16), AnyTie: true, Spared: r.spared}
 	r.passes++

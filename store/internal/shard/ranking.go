@@ -136,3 +136,31 @@ func (k *Key) RankFields(r *Ranking) {
 		}
 	}
 }
+
+// FirstDue returns an entry whose deadline is the shard's due. If it finds none, the
+// due was early, and it has taken a step to correct it.
+func (s *Shard) FirstDue() (entry Entry, found bool) {
+	due := s.table.Due()
+	if due == deadline.Never {
+		return entry, false
+	}
+	s.dirty = true
+	at, found, _ := s.table.NextDue(due)
+	if !found {
+		return entry, false
+	}
+	k := Key{shard: s}
+	if k.openAt(at); k.object.FieldsDue() > due {
+		return Entry{Key: k.name}, true
+	}
+	position := k.object.FirstDue()
+	k.object.Page(position, &s.env.Config, func(f page.Field) {
+		if f.Deadline == due && !entry.IsField {
+			entry = Entry{k.name, f.Name, true}
+		}
+	})
+	if !entry.IsField {
+		k.reapPage(position, 0) // which removes nothing
+	}
+	return entry, entry.IsField
+}
