@@ -46,7 +46,7 @@ func (site *loadSite) Lock()   { site.shard.Lock() }
 func (site *loadSite) Unlock() { site.shard.Unlock() }
 
 func (site *loadSite) Claim(entry flight.Entry) flight.Claim {
-	return &loadClaim{site, shard.Entry(entry), site.shard.Claim(shard.Entry(entry), nil)}
+	return &loadClaim{site, shard.Entry(entry), site.shard.Claim(shard.Entry(entry))}
 }
 
 func (site *loadSite) Go(fn func()) error {
@@ -135,7 +135,7 @@ func (l *loadClaim) Land(_ context.Context, r flight.Result) (_ flight.Outcome, 
 		c.put(r.Value)
 	}
 	if r.KeepClaim { // which the write has ended
-		l.claim = l.shard.Claim(l.entry, nil)
+		l.claim = l.shard.Claim(l.entry)
 	}
 	return flight.Landed, "", nil
 }

@@ -11,12 +11,8 @@ import (
 // deadline. It is guarded by its shard's exclusive lock.
 type Claim struct {
 	Entry
-	Load Load
 	Lost bool
 }
-
-// Load is the store's record of a load in flight.
-type Load interface{ Joinable() bool }
 
 // loads is the claims that stand, by key. It is nil if there are none.
 type loads map[string]*keyClaims
@@ -26,10 +22,10 @@ type keyClaims struct {
 	fields map[string]*Claim
 }
 
-// Claim gives load the claim on an entry. An earlier claim on it is lost.
-func (s *Shard) Claim(entry Entry, load Load) *Claim {
+// Claim gives a load the claim on an entry. An earlier claim on it is lost.
+func (s *Shard) Claim(entry Entry) *Claim {
 	s.loads.end(s.ClaimOn(entry))
-	c := &Claim{Entry: Entry{strings.Clone(entry.Key), strings.Clone(entry.Field), entry.IsField}, Load: load}
+	c := &Claim{Entry: Entry{strings.Clone(entry.Key), strings.Clone(entry.Field), entry.IsField}}
 	if s.loads == nil {
 		s.loads = loads{}
 	}
