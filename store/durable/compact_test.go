@@ -1,6 +1,8 @@
 package durable
 
 import (
+	"errors"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"syscall"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/simdisk"
 )
 
@@ -100,4 +103,46 @@ func TestWritesGoOnWhileCompactionFails(t *testing.T) {
 		stats := s.DiskStats()
 		assert.Equal(t, DiskStats{SnapshotBytes: int64(len(snapshotOf(s.Store))), Compactions: 1, LastCompaction: stats.LastCompaction}, stats)
 	})
+}
+
+// Large hashes, eviction, expiry, transactions and compaction, all at once.
+func TestABusyFullStoreComesBackAsItWas(t *testing.T) {
+	for _, policy := range []store.Eviction{store.EvictLRU, store.EvictSoonest, store.EvictCold} {
+		d, clock := simdisk.New(), at(0)
+		s := mustOpen(t, d, Options{Store: store.Options{Clock: clock, MaxBytes: 128 << 10, Eviction: policy}}, scaled)
+		var writers sync.WaitGroup
+		for w := range 200 {
+			writers.Go(func() {
+				random := rand.New(rand.NewPCG(uint64(w), 0))
+				for range 9 / thinning() {
+					key, other := numbered("h", random.IntN(12)), numbered("h", random.IntN(12))
+					when := expiry.AfterMilli(1 + random.Int64N(100))
+					pairs := make([]store.Pair, 20)
+					for i := range pairs {
+						pairs[i] = store.Pair{Name: numbered("f", random.IntN(2000)), Value: strings.Repeat("v", random.IntN(30)*random.IntN(12))}
+					}
+					// Some of these are refused or undone, which must leave no trace.
+					switch random.IntN(20) {
+					case 0:
+						_ = s.Copy(key, other)
+					case 1:
+						_ = s.Update([]string{key, other}, func(tx *store.Tx) error {
+							return errors.Join(tx.Rename(key, other), failure(tx.HMSet(other, when, pairs...)), pick(random, []error{nil, errAbort}))
+						})
+					case 2:
+						_, _ = s.Expire(key, when, expiry.Always)
+					case 3:
+						clock.Add(1)
+					default:
+						_, _ = s.HMSet(key, when, pairs...)
+					}
+				}
+			})
+		}
+		writers.Wait()
+		s.Sweep()
+		want := contents(s)
+		require.Positive(t, min(s.Stats().Evicted, s.DiskStats().Compactions))
+		require.True(t, want.equal(contents(mustOpen(t, d.AfterKill(), manual(at(0)), uncompacted))), policy)
+	}
 }
