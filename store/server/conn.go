@@ -47,7 +47,7 @@ type conn struct {
 	reader        *resp.Reader
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
-	answered      bool        // a command has run since the last read
+	ran           int         // commands since the last read
 	leaving       bool        // no further command is to be read
 	held          int64       // what the reply in hand has added to account
 	labels        labels
@@ -83,7 +83,7 @@ func (c *conn) serve() {
 			return
 		}
 		c.run(args)
-		c.answered = true
+		c.ran++
 		c.traffic.commands.Add(1)
 	}
 }
@@ -94,13 +94,13 @@ func (c *conn) Read(p []byte) (int, error) {
 	if err := c.flush(); err != nil {
 		return 0, err
 	}
-	if c.answered {
+	if c.ran == 1 {
 		// The client has only just been answered, so a read now would find nothing
 		// and put this goroutine to sleep. Once the others have had their turns,
-		// its next command has usually come.
-		c.answered = false
+		// its next command has usually come. A pipeline gains nothing by this.
 		runtime.Gosched()
 	}
+	c.ran = 0
 	n, err := c.socket.Read(p)
 	c.traffic.bytesIn.Add(int64(n))
 	return n, err
