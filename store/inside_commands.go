@@ -5,16 +5,8 @@ import "github.com/wilt/wilt/store/internal/page"
 // This file has the parts of inside.Core that only Redis commands need.
 
 func (c core) Cap() (maxBytes int64, policy string) {
-	switch options := &c.store.options; options.Eviction {
-	case EvictNone:
-		return options.MaxBytes, "noeviction"
-	case EvictSoonest:
-		return options.MaxBytes, "volatile-ttl"
-	case EvictLRU:
-		return options.MaxBytes, "allkeys-lru"
-	default:
-		return options.MaxBytes, "allkeys-lfu"
-	}
+	policies := [...]string{EvictNone: "noeviction", EvictLRU: "allkeys-lru", EvictSoonest: "volatile-ttl", EvictCold: "allkeys-lfu"}
+	return c.store.options.MaxBytes, policies[c.store.options.Eviction]
 }
 
 func (c core) Observed() bool { return c.store.env.Feed.Wanted() != 0 }

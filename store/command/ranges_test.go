@@ -42,13 +42,16 @@ func TestMemoryUsageIsWhatDeletingFrees(t *testing.T) {
 }
 
 func TestTouchKeepsKeysFromEviction(t *testing.T) {
-	c := newClient(t, store.Options{MaxBytes: 500_000, Eviction: store.EvictLRU})
-	c.do("MSET touched 1 idle 1")
-	c.do("HSET hash a 1 b 2")
-	for i := range 2000 {
-		c.Do([]string{"SET", fmt.Sprint(i), strings.Repeat("x", 1000)})
-		c.do("TOUCH touched hash")
-		c.do("EXISTS idle")
+	for name, policy := range map[string]store.Eviction{"allkeys-lru": store.EvictLRU, "allkeys-lfu": store.EvictCold} {
+		c := newClient(t, store.Options{MaxBytes: 500_000, Eviction: policy})
+		assert.Contains(t, c.do("INFO memory").Text, "maxmemory_policy:"+name)
+		c.do("MSET touched 1 idle 1")
+		c.do("HSET hash a 1 b 2")
+		for i := range 2000 {
+			c.Do([]string{"SET", fmt.Sprint(i), strings.Repeat("x", 1000)})
+			c.do("TOUCH touched hash")
+			c.do("EXISTS idle")
+		}
+		c.expect("MULTI | EXISTS touched | HLEN hash | EXISTS idle | EXEC", "[1 2 0]")
 	}
-	c.expect("MULTI | EXISTS touched | HLEN hash | EXISTS idle | EXEC", "[1 2 0]")
 }
