@@ -106,9 +106,10 @@ func (l *loadClaim) Land(_ context.Context, r flight.Result) (_ flight.Outcome, 
 	}
 	var c call
 	defer l.store.commit(&c, &err)
-	if err := l.store.write(&c, l.entry.Key, l.wantedType(), r.When, size); errors.Is(err, ErrFull) {
-		return flight.Dropped, "", nil
-	} else if err != nil {
+	if err := l.store.write(&c, l.entry.Key, l.wantedType(), r.When, size); err != nil {
+		if errors.Is(err, ErrFull) || l.store.logRefusal() != nil { // the callers still get what was loaded
+			err = nil
+		}
 		return flight.Dropped, "", err
 	}
 

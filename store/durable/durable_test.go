@@ -2,6 +2,7 @@ package durable
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -187,6 +188,8 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 				assert.ErrorIs(t, err, ErrUnwritable)
 				assert.ErrorIs(t, err, syscall.ENOSPC)
 			}
+			load := func(context.Context) (string, expiry.When, error) { return "loaded", never, nil }
+			assert.Equal(t, "loaded", must(s.GetOrLoad(t.Context(), "missing", load)))
 			assert.ErrorIs(t, s.Sync(), ErrUncertain)
 			assert.ErrorIs(t, s.DiskStats().Failure, syscall.ENOSPC)
 			assert.Less(t, s.DiskStats().LogBytes, int64(100), "attempts to recover add nothing")
