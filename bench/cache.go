@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,7 +46,7 @@ func measureCache(t *trial) error {
 			return fmt.Errorf("%s: %w", c, err)
 		}
 	}
-	t.recordMeans(len(cases), rowHits, rowHeapHits)
+	t.recordMeans(len(cases))
 	return nil
 }
 
@@ -147,18 +148,21 @@ func (t *trial) hitsInHeap(c traceCase, tape workload.Tape, heap float64) error 
 	return nil // an empty store is larger than so small an otter
 }
 
-// recordMeans adds the mean of several cases.
-func (t *trial) recordMeans(cases int, rows ...string) {
-	for _, row := range rows {
-		for _, p := range allPeers {
-			sum, count := 0.0, 0
-			for _, s := range t.samples {
-				if s.Peer == p && isCaseOf(s.Row, row) {
-					sum, count = sum+s.Value, count+1
-				}
+// recordMeans adds a row for the mean of the cases, for each row and peer that has all.
+func (t *trial) recordMeans(cases int) {
+	var means table
+	for _, s := range t.samples {
+		s.Row, _, _ = strings.Cut(s.Row, ": ")
+		means.add([]sample{s})
+	}
+	for _, r := range means {
+		for p, values := range r.samples {
+			sum := 0.0
+			for _, value := range values {
+				sum += value
 			}
-			if count == cases {
-				t.recordFor(p, row, sum/float64(count), percentHits)
+			if len(values) == cases {
+				t.recordFor(p, r.name, sum/float64(cases), r.unit)
 			}
 		}
 	}
@@ -168,7 +172,11 @@ func (t *trial) recordMeans(cases int, rows ...string) {
 func (t *trial) timeReplay(c traceCase, tape workload.Tape) error {
 	open := func() (peer.Peer, error) { return peer.NewOtter(peer.Config{Flat: t.Workload.Flat()}, c.Entries) }
 	if policy, isWilt := policies[t.Peer]; isWilt {
-		maxBytes, _, err := t.capFor(c.Entries, policy, tape)
+		distinct := make([]int, 3*c.Entries) // strings take the same room on any tape
+		for i := range distinct {
+			distinct[i] = i
+		}
+		maxBytes, _, err := t.capFor(c.Entries, policy, t.Workload.Replay(distinct))
 		if err != nil {
 			return err
 		}

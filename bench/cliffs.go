@@ -32,6 +32,8 @@ func measureCliffs(t *trial) error {
 		t.unswept(0, 0, func(p *peer.Wilt) error {
 			return errors.Join(
 				hlen("HLen", t.Workload.Entries, p),
+				count("HSoonest of 10", 10, func() (int, error) { return lengthOf(p.Store.HSoonest(key, 10)) }),
+				count("HLatest of 10", 10, func() (int, error) { return lengthOf(p.Store.HLatest(key, 10)) }),
 				count("Del", 1, func() (int, error) { return p.Store.Del(key) }))
 		}),
 		t.unswept(allDue, 0, func(p *peer.Wilt) error { return hlen("HLen, all due and unswept", 0, p) }),
@@ -45,6 +47,8 @@ func measureCliffs(t *trial) error {
 		t.appendLoop("Append, mean of a loop 100 times as long", t.Workload.Entries),
 	)
 }
+
+func lengthOf(fields []store.Field, err error) (int, error) { return len(fields), err }
 
 // unswept calls fn on a store that was loaded some time ago and never swept.
 func (t *trial) unswept(age time.Duration, survivors int, fn func(*peer.Wilt) error) error {

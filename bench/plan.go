@@ -54,7 +54,7 @@ var measures = []measure{
 	{name: "order", run: measureOrder, peers: wiltAlone, workloads: []string{"flat", "wide"}, only: true},
 	{name: "idle", run: measureIdle, peers: inProcess, workloads: []string{"hot"}},
 	{name: "hitratio", run: measureCache, peers: wiltAlone, workloads: []string{"flat", "small", "wide"}},
-	{name: "replay", run: measureCache, peers: caches, workloads: []string{"flat", "small"}, repeated: true},
+	{name: "replay", run: measureCache, peers: caches, workloads: []string{"flat"}, only: true, repeated: true},
 	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}},
 	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}},
 	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}},

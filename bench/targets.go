@@ -37,6 +37,7 @@ func targets() []target {
 				add(speedRow("H"+op, n), leads("otter", 1), "wide")
 			}
 		}
+		add(speedRow(rowReplay, n), leads("otter", 1), "flat")
 		add(speedRow(rowUpdate, n), within(1.3, speedRow(rowTwoCalls, n)), "small", "hot")
 		add(speedRow(rowReadMany, n), scales(speedRow(rowReadLoop, n), 2), "flat", "wide")
 		if n > 1 {
@@ -50,6 +51,10 @@ func targets() []target {
 	add(rowFullCalls+": EvictNone", atLeast(50), "flat")
 	add(rowHits, outscores("otter", 2), "flat", "small", "wide")
 	add(rowHeapHits, outscores("otter", 5), "flat", "small", "wide")
+	add("Restore", near("small", 10), "wide")
+	for _, work := range []string{"delete in scan order", "fill in scan order", "sweep of one deadline", "Restore into the store that saved"} {
+		add(work+", of random", atMost(2), "flat", "wide")
+	}
 	add(rowRewrittenHeap, atMost(55), "small")
 	for w, bytes := range map[string]float64{"small": 48, "wide": 50, "flat": 80} {
 		add(rowHeap, atMost(bytes), w)

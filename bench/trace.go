@@ -48,8 +48,6 @@ func (c traceCase) String() string {
 
 func (c traceCase) row(measure string) string { return measure + ": " + c.String() }
 
-func isCaseOf(row, measure string) bool { return strings.HasPrefix(row, measure+": ") }
-
 // tape numbers the trace's ids, one a line, in order of first use.
 func (c traceCase) tape(w workload.Workload) (tape workload.Tape, err error) {
 	if c.Path == "" {
