@@ -35,19 +35,22 @@
 // # Beyond single calls
 //
 //   - [Store.Update] and [Store.View] are transactions.
-//   - [Store.Subscribe] tells of each expiry exactly once, with the last value.
-//   - [Options.MaxBytes] caps the memory.
+//   - [Store.Subscribe] tells of each expiry exactly once, with the last value,
+//     and of writes if asked.
+//   - [Options.MaxBytes] caps the memory, and [EvictCold] makes that a cache.
 //   - [Store.GetOrLoad] and [Store.HGetOrLoad] fill a cache on a miss.
-//   - [Store.Save] and [Store.Restore] write and read snapshots.
+//   - [Store.Save] and [Store.Restore] write and read snapshots. To survive
+//     kill -9, open the store with package durable.
 //   - [Store.Stats] has sizes and counters.
-//   - [Commands] is the part that package remote also offers, on Redis or Valkey.
+//   - [Backend] is the part that package remote also offers, on Redis or Valkey.
 //
 // # Returned strings
 //
 // The store copies what it is given. What it returns is not copied: a string
 // points into the store's memory, which never changes under it. Such a string
 // keeps the fields stored beside it, a few hundred bytes as a rule, from being
-// collected. Use strings.Clone on those that you keep by the million.
+// collected, and a string's value keeps its key. A key or a field's name never keeps
+// a large value. Use strings.Clone on small values that you keep by the thousand.
 //
 // # Testing
 //
