@@ -1,12 +1,25 @@
 package store
 
-import "github.com/wilt/wilt/store/internal/page"
+import (
+	"github.com/wilt/wilt/store/internal/page"
+	"github.com/wilt/wilt/store/internal/shard"
+)
 
 // This file has the parts of inside.Core that only Redis commands need.
 
 func (c core) Cap() (maxBytes int64, policy string) {
 	policies := [...]string{EvictNone: "noeviction", EvictLRU: "allkeys-lru", EvictSoonest: "volatile-ttl", EvictCold: "allkeys-lfu"}
 	return c.store.options.MaxBytes, policies[c.store.options.Eviction]
+}
+
+func (c core) Removed() (expiredKeys, expiredFields, evictedKeys int64) {
+	for sh := range c.store.env.Each(shard.All) {
+		keys := sh.Totals.ExpiredKeys.Load() // it is published last, and so read first
+		expiredKeys += keys
+		expiredFields += sh.Totals.ExpiredLazily.Load() + sh.Totals.Swept.Load() - keys
+		evictedKeys += sh.Totals.EvictedKeys.Load()
+	}
+	return expiredKeys, expiredFields, evictedKeys
 }
 
 func (c core) Observed() bool { return c.store.env.Feed.Wanted() != 0 }

@@ -63,6 +63,7 @@ func storeSections(s *store.Store) []Section {
 	}
 	stats, core := s.Stats(), inside.Of(s)
 	_, policy := core.Cap()
+	expiredKeys, expiredFields, evictedKeys := core.Removed()
 	var databases []store.Pair
 	if stats.Keys > 0 {
 		// An avg_ttl of 0 is Redis's for unknown. A fourth figure would make older monitors skip the line.
@@ -77,6 +78,9 @@ func storeSections(s *store.Store) []Section {
 			store.Pair{Name: "maxmemory_human", Value: humanBytes(stats.MaxBytes)},
 			store.Pair{Name: "maxmemory_policy", Value: policy}),
 		section("Stats",
+			figure("expired_subkeys", expiredFields),
+			figure("expired_keys", expiredKeys),
+			figure("evicted_keys", evictedKeys),
 			figure("keyspace_hits", stats.Hits),
 			figure("keyspace_misses", stats.Misses),
 			figure("keys", stats.Keys),

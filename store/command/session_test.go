@@ -186,3 +186,17 @@ func TestInfoShowsTheStats(t *testing.T) {
 	c.expect("HSET h a 1 b 2 | HGET h a | HGET h c | HEXPIRE h 9 FIELDS 1 a | SET s 1 EX 9 | INFO keyspace", "# Keyspace\r\ndb0:keys=2,expires=1,avg_ttl=0\r\n")
 	assert.Contains(t, c.do("INFO").Text, "keyspace_hits:1\r\nkeyspace_misses:1\r\n")
 }
+
+func TestInfoCountsKeysApartFromFields(t *testing.T) {
+	c := newClient(t, store.Options{MaxBytes: 500_000, Eviction: store.EvictSoonest})
+	c.expect("HSETEX h PX 1 FIELDS 2 a 1 b 2 | SET s 1 PX 1", "OK")
+	c.clock.passed.Add(1)
+	c.store.Sweep()
+	c.expect("HSETEX h EX 1 FIELDS 2 a 1 b 2", "1")
+	for i := range 60 {
+		c.Do([]string{"SET", fmt.Sprint(i), strings.Repeat("x", 10_000), "EX", "9"})
+	}
+	evicted := 61 - c.store.Stats().Keys
+	assert.Contains(t, c.do("INFO").Text, fmt.Sprintf("expired_subkeys:2\r\nexpired_keys:1\r\nevicted_keys:%d\r\n", evicted))
+	assert.Equal(t, evicted+1, c.store.Stats().Evicted)
+}

@@ -28,6 +28,8 @@ type Core interface {
 	Label(origin *change.Origin)
 	// Expiring counts the keys that have a deadline of their own, as Stats would.
 	Expiring() int64
+	// Removed counts what has expired and been evicted, as Redis does.
+	Removed() (expiredKeys, expiredFields, evictedKeys int64)
 	// Observed reports whether anything observes the store.
 	Observed() bool
 	// Cap returns MaxBytes, and Redis's name for the nearest policy of eviction.

@@ -34,11 +34,14 @@ func (s *Shard) Evict(entry Entry, ifDue, now deadline.Time) {
 	if entry.IsField && !k.IsString() {
 		if k.Find(&f, entry.Field); f.Found() && cmp.Or(ifDue, f.Deadline) == f.Deadline {
 			k.count(change.Evicted, 1)
-			k.removeField(&f, change.Evicted)
+			if k.removeField(&f, change.Evicted); k.object == nil {
+				s.counts.evictedKeys++
+			}
 		}
 	} else if !entry.IsField && k.Object() != nil && cmp.Or(ifDue, k.Deadline()) == k.Deadline() {
 		k.count(change.Evicted, 1)
 		k.removeKey(change.Evicted)
+		s.counts.evictedKeys++
 	}
 	s.PublishBytes()
 }

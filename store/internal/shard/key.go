@@ -210,6 +210,7 @@ func (k *Key) reapNext() (looked, alive int) {
 	cutoff := min(k.now, keyDeadline)
 	if k.object.FieldsDue() > cutoff {
 		k.count(change.Expired, 1)
+		k.shard.counts.expiredKeys++
 		k.removeKey(change.Expired)
 		return 1, 0
 	}

@@ -59,6 +59,8 @@ func (e *Env) Replace(staged *Env, now deadline.Time) {
 		s.swapIn(from.table, from.sizes())
 		s.counts.expiredLazily += from.counts.expiredLazily
 		s.counts.evicted += from.counts.evicted
+		s.counts.expiredKeys += from.counts.expiredKeys
+		s.counts.evictedKeys += from.counts.evictedKeys
 		s.tripExisting()
 		tables = append(tables, s.table)
 	}

@@ -12,6 +12,7 @@ type Totals struct {
 	Keys, Fields, Bytes           atomic.Int64
 	Expiring                      atomic.Int64 // keys with a deadline of their own
 	ExpiredLazily, Swept, Evicted atomic.Int64
+	ExpiredKeys, EvictedKeys      atomic.Int64 // of those, the keys; an evicted last field is one
 }
 
 // sizes is what a table's objects add up to.
@@ -22,6 +23,7 @@ type sizes struct{ bytes, fields, expiring int64 }
 type counts struct {
 	fields, expiring              int64
 	expiredLazily, swept, evicted int64
+	expiredKeys, evictedKeys      int64
 }
 
 // Shard is a table of keys behind a lock. Unless a method says otherwise, its
@@ -49,7 +51,7 @@ type Shard struct {
 	Totals Totals
 	logged uint64 // the log's position past the shard's last batch
 	own    Journal
-	_      [56]byte
+	_      [24]byte
 }
 
 // Index returns the shard's place in [Env.Shards]. It needs no lock.
@@ -108,6 +110,8 @@ func (s *Shard) PublishTotals() {
 	publish(&s.Totals.ExpiredLazily, s.counts.expiredLazily)
 	publish(&s.Totals.Swept, s.counts.swept)
 	publish(&s.Totals.Evicted, s.counts.evicted)
+	publish(&s.Totals.ExpiredKeys, s.counts.expiredKeys)
+	publish(&s.Totals.EvictedKeys, s.counts.evictedKeys)
 	if due, before := s.table.Due(), s.Due(); due != before {
 		s.env.dues[s.index].Store(uint64(due))
 		if due < before && s.env.DueEarlier != nil {
