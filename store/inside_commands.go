@@ -64,3 +64,11 @@ func (c core) Touch(key string) (exists bool, err error) {
 	}
 	return exists, nil
 }
+
+func (c core) Warm(keys [][]byte) {
+	hashes := make([]page.Hash, 0, 32)
+	for _, key := range keys {
+		hashes = append(hashes, c.store.env.Hash(string(key)))
+	}
+	c.store.env.Warm(hashes)
+}

@@ -34,6 +34,8 @@ type Core interface {
 	Observed() bool
 	// Cap returns MaxBytes, and Redis's name for the nearest policy of eviction.
 	Cap() (maxBytes int64, policy string)
+	// Warm starts loading keys that are about to be used. It is only a hint.
+	Warm(keys [][]byte)
 	// Peek is Get that counts as no use. A missing key is empty.
 	Peek(key string) (string, error)
 	// Touch counts as a read of all that a key holds.

@@ -30,6 +30,15 @@ func (t *Table) FetchString(position uint32) {
 	}
 }
 
+// FetchObject is FetchString for a key that may hold a hash.
+func (t *Table) FetchObject(position uint32) {
+	if t.count > 0 {
+		e := &t.entries[t.seek(t.place(position))]
+		prefetch(unsafe.Pointer(e.object), 2)
+		e.prefetch()
+	}
+}
+
 // Large reports whether a lookup of a field is likely to wait for memory.
 func (o *Object) Large() bool { return o.kind() == kindBig && o.asBig().count > 64*cachedKeys }
 

@@ -115,6 +115,17 @@ func TestEachLimitHoldsAloneForACommandThatArrivesWhole(t *testing.T) {
 	}
 }
 
+func TestAheadShowsTheKeysThatHaveArrivedAndTakesNothing(t *testing.T) {
+	input := encode(t, []string{"GET", "a"}, []string{"PING"}, []string{"SET", "b", "1"}).String() + "*2\r\n$3\r\nGET\r\n$1\r\nc"
+	reader := resp.NewReader(strings.NewReader(input), command.Split)
+	keys, commands := reader.Ahead(make([][]byte, 0, 8))
+	require.Equal(t, [][]byte{[]byte("a"), []byte("b")}, keys)
+	require.Equal(t, 3, commands)
+	args, err := reader.Next(ample)
+	require.NoError(t, err)
+	require.Equal(t, []string{"GET", "a"}, args)
+}
+
 func TestArgumentsAroundTheSizeOfTheBuffer(t *testing.T) {
 	var commands [][]string
 	text := strings.Repeat("0123456789\r\n!", 100_000)

@@ -49,3 +49,27 @@ func plainHeader(seen []byte, at int, kind byte) (n, next int) {
 func endsLine(seen []byte, at int) bool {
 	return at+1 < len(seen) && seen[at] == '\r' && seen[at+1] == '\n'
 }
+
+// Ahead waits for input, and appends the second argument, which is usually a key,
+// of the commands that have arrived, up to the capacity of keys. It takes nothing,
+// and the bytes are valid until the next call of Next.
+func (r *Reader) Ahead(keys [][]byte) (_ [][]byte, commands int) {
+	_, _ = r.in.Peek(1) // Next will meet the error again
+	seen, _ := r.in.Peek(r.in.Buffered())
+	for at := 0; commands < cap(keys); commands++ {
+		var count int
+		if count, at = plainHeader(seen, at, '*'); count < 0 {
+			break
+		}
+		for i := range count {
+			size, start := plainHeader(seen, at, '$')
+			if at = start + size + len("\r\n"); size < 0 || at > len(seen) {
+				return keys, commands
+			}
+			if i == 1 {
+				keys = append(keys, seen[start:start+size])
+			}
+		}
+	}
+	return keys, commands
+}
