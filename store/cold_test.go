@@ -44,11 +44,11 @@ func (sh shape) heat(s *store.Store, from, to, rounds int) int {
 
 func TestOnePassDoesNotFlushWhatIsHot(t *testing.T) {
 	const hot = 600 // of about 2,000 that fit
-	for name, pass := range map[string]func(*store.Store, shape){
-		"a flood of new entries": func(s *store.Store, sh shape) {},
-		"a Save":                 func(s *store.Store, _ shape) { snapshotOf(s) },
-		"a read of everything": func(s *store.Store, _ shape) {
-			for key := range s.Scan("*") {
+	for name, pass := range map[string]func(*store.Store){
+		"a flood of new entries": func(*store.Store) {},
+		"a Save":                 func(s *store.Store) { snapshotOf(s) },
+		"a read of everything": func(s *store.Store) {
+			for _, key := range must(collect(s.Scan("*"))) {
 				_, _ = s.Get(key)
 				_, _ = collect(s.HScan(key, "*"))
 			}
@@ -58,7 +58,7 @@ func TestOnePassDoesNotFlushWhatIsHot(t *testing.T) {
 			forShapes(t, func(t *testing.T, sh shape) {
 				s, _ := openManual(t, cold)
 				require.Greater(t, sh.heat(s, 0, hot, 12), 95)
-				pass(s, sh)
+				pass(s)
 				for i := range 10_000 {
 					sh.request(s, 5_000_000+i)
 					require.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes))

@@ -75,7 +75,7 @@ func (s *Store) glanceAtAll(c *call, keys []string, hashes []page.Hash, items []
 			s.env.ShardOf(hashes[ahead]).Table().FetchHome(hashes[ahead].Position())
 		}
 		if ahead := i + stride; ahead >= 0 && ahead < len(keys) {
-			s.env.ShardOf(hashes[ahead]).Table().FetchString(hashes[ahead].Position())
+			s.env.ShardOf(hashes[ahead]).Table().FetchObject(hashes[ahead].Position())
 		}
 		if i < 0 {
 			continue

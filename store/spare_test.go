@@ -3,7 +3,6 @@ package store_test
 import (
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -92,10 +91,12 @@ func TestTheOvershootDoesNotGrowWithTheWriters(t *testing.T) {
 		t.Run(policy.String(), func(t *testing.T) {
 			// The clock yields, so the writers are inside their calls all at once.
 			s := open(t, store.Options{Clock: yieldingClock{newHandClock(epoch)}, MaxBytes: limit, Eviction: policy})
-			var peak atomic.Int64
+			var mu sync.Mutex
+			var peak int64
 			defer s.ObserveUsed(func(used int64) {
-				for old := peak.Load(); used > old && !peak.CompareAndSwap(old, used); old = peak.Load() {
-				}
+				mu.Lock()
+				defer mu.Unlock()
+				peak = max(peak, used)
 			})()
 			var running sync.WaitGroup
 			for i := range writers {
@@ -106,8 +107,8 @@ func TestTheOvershootDoesNotGrowWithTheWriters(t *testing.T) {
 				})
 			}
 			running.Wait()
-			assert.Greater(t, peak.Load(), int64(limit/2))
-			assert.Less(t, peak.Load(), int64(limit+limit/8+2*size))
+			assert.Greater(t, peak, int64(limit/2))
+			assert.Less(t, peak, int64(limit+limit/8+2*size))
 		})
 	}
 }

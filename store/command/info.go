@@ -90,7 +90,10 @@ func storeSections(s *store.Store) []Section {
 			figure("sweep_lag_ms", stats.SweepLag.Milliseconds()),
 			figure("evicted", stats.Evicted),
 			figure("events_dropped", stats.EventsDropped),
-			figure("handler_panics", stats.HandlerPanics)),
+			figure("handler_panics", stats.HandlerPanics),
+			figure("loads", stats.Loads),
+			figure("load_failures", stats.LoadFailures),
+			figure("refreshes", stats.Refreshes)),
 		section("Keyspace", databases...),
 	}
 }

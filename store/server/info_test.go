@@ -48,7 +48,8 @@ func TestInfoHasTheNamesAndFormsOfRedis(t *testing.T) {
 		}
 	}
 	assert.ElementsMatch(t, strings.Fields(`Server/server_name Stats/keys Stats/fields Stats/expired_lazily
-		Stats/expired_by_sweeper Stats/sweep_lag_ms Stats/evicted Stats/events_dropped Stats/handler_panics`), own)
+		Stats/expired_by_sweeper Stats/sweep_lag_ms Stats/evicted Stats/events_dropped Stats/handler_panics
+		Stats/loads Stats/load_failures Stats/refreshes`), own)
 }
 
 func TestInfoCountsClientsThatHaveLeft(t *testing.T) {

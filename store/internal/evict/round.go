@@ -39,7 +39,8 @@ var rounds = sync.Pool{New: func() any { return new(round) }}
 func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
 	*r = round{Cap: c, now: now, need: c.headroom, spared: spared, limit: whenever}
-	for !r.done() && (r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist()) {
+	for more := true; more && !r.done(); {
+		more = r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist() // headroom is not worth a wait
 	}
 	receipt := r.receipt
 	*r = round{}
@@ -59,7 +60,8 @@ func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set) shard.Recei
 	if held == 0 {
 		r.limit = unlessSlow
 	}
-	for !r.done() && (r.reclaim() || r.insist()) {
+	for more := true; more && !r.done(); {
+		more = r.reclaim() || r.insist()
 	}
 	return r.receipt
 }

@@ -23,14 +23,7 @@ func (t *Table) FetchHome(position uint32) {
 	}
 }
 
-// FetchString starts on the second, for a key that is expected to hold a string.
-func (t *Table) FetchString(position uint32) {
-	if t.count > 0 {
-		prefetch(unsafe.Pointer(t.entries[t.seek(t.place(position))].object), 2)
-	}
-}
-
-// FetchObject is FetchString for a key that may hold a hash.
+// FetchObject starts on the second.
 func (t *Table) FetchObject(position uint32) {
 	if t.count > 0 {
 		e := &t.entries[t.seek(t.place(position))]

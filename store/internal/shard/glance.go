@@ -63,9 +63,10 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 			env.Policy.Read(s.table.Use(at, spot))
 		}
 	}
-	if mode == Shared {
+	switch mode {
+	case Shared:
 		s.mu.unlockShared()
-	} else if mode == Exclusive {
+	case Exclusive:
 		s.Unlock()
 	}
 	return value, until, sight

@@ -87,7 +87,8 @@ func TestAWaiterSleepsUntilItsTurn(t *testing.T) {
 
 func TestReadersShare(t *testing.T) {
 	l := newLock()
-	assert.True(t, l.tryShared() && l.tryShared())
+	assert.True(t, l.tryShared())
+	assert.True(t, l.tryShared())
 	assert.False(t, l.tryExclusive())
 	assert.True(t, l.tryShared(), "a writer who gave up keeps nobody out")
 }

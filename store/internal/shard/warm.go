@@ -8,10 +8,10 @@ func (e *Env) Warm(hashes []page.Hash) {
 	for _, warm := range [...]func(*page.Table, uint32){(*page.Table).FetchHome, (*page.Table).FetchObject} {
 		for _, hash := range hashes {
 			s := e.ShardOf(hash)
-			if s.mu.state.Add(1) < writerBit {
+			if s.mu.shareAtOnce() {
 				warm(&s.table, hash.Position())
 			}
-			s.mu.unlockShared()
+			s.mu.unlockShared() // which also takes back a failed try
 		}
 	}
 }
