@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -42,10 +43,12 @@ func watchHeap(ctx context.Context, duration time.Duration, soaks []*soak, out i
 // liveHeap returns MiB. It stops the load, since whatever is allocated during a
 // collection counts as live.
 func liveHeap(soaks []*soak) float64 {
+	var stopping sync.WaitGroup // all at once, or the first would wait for each of the others
 	for _, s := range soaks {
-		s.gate.Lock()
+		stopping.Go(s.gate.Lock)
 		defer s.gate.Unlock()
 	}
+	stopping.Wait()
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)

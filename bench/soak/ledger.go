@@ -75,6 +75,7 @@ func (l *ledger) tell(e store.Event) {
 	defer l.mu.Unlock()
 	l.told[e.Cause]++
 	switch v := l.open[e.Value]; {
+	case strings.HasPrefix(e.Key, sidePrefix):
 	case strings.HasPrefix(e.Key, twinPrefix):
 		if e.Value == undone {
 			l.fail("an undone write was told: %+v", e)

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func tiny(wrap func(store.Commands) store.Commands) config {
-	return config{duration: time.Second, maxTTL: 100 * time.Millisecond, maxBytes: 256 << 10, workers: 2, wrap: wrap}
+	return config{duration: time.Second, patience: 5 * time.Minute, maxTTL: 100 * time.Millisecond, maxBytes: 256 << 10, workers: 2, wrap: wrap}
 }
 
 func unwrapped(s store.Commands) store.Commands { return s }
@@ -22,7 +23,7 @@ func unwrapped(s store.Commands) store.Commands { return s }
 func TestSoundStorePasses(t *testing.T) {
 	var out bytes.Buffer
 	require.NoError(t, run(tiny(unwrapped), &out))
-	assert.Regexp(t, `(?s)EvictNone +[1-9].*EvictLRU +[1-9].*EvictSoonest +[1-9].*\nok\n$`, out.String())
+	assert.Regexp(t, `(?s)EvictNone +[1-9].*EvictLRU +[1-9].*EvictSoonest +[1-9].*EvictCold +[1-9].*durable +[1-9].*\nok\n$`, out.String())
 }
 
 // faulty is a store with one fault.
@@ -79,7 +80,7 @@ func TestFaultsAreFound(t *testing.T) {
 }
 
 func open(t *testing.T, c config) *soak {
-	s, err := newSoak(c, policies[0])
+	s, err := newSoak(c, policies[0], "")
 	require.NoError(t, err)
 	t.Cleanup(func() { s.store.Close() })
 	return s
@@ -104,9 +105,10 @@ func TestBrokenTransactionIsFoundInSnapshot(t *testing.T) {
 
 func TestPassedCapIsFound(t *testing.T) {
 	s := open(t, tiny(unwrapped))
-	require.NoError(t, s.store.Set("k", "some value", expiry.Never()))
+	require.NoError(t, s.store.Set("k", strings.Repeat(".", 120<<10), expiry.Never()))
+	s.maxBytes = 100 << 10
 	require.NoError(t, s.checkCap())
-	s.maxBytes = 1
+	s.maxBytes = 88 << 10
 	assert.ErrorContains(t, s.checkCap(), "under a cap")
 }
 

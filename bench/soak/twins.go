@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"time"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
@@ -27,25 +28,27 @@ func twins(pair int) []string {
 	return []string{fmt.Sprint(twinPrefix, pair, ":", first), fmt.Sprint(twinPrefix, pair, ":", 1-first)}
 }
 
-func (w *worker) writeTwins() error {
-	w.transactions.Add(1)
+// writeTwins holds its locks for a pause after each write.
+func (s *soak) writeTwins(pause time.Duration) error {
+	s.transactions.Add(1)
 	keys, text, outcome := twins(rand.IntN(twinPairs)), strconv.Itoa(rand.Int()), error(nil)
 	if rand.IntN(4) == 0 {
 		text, outcome = undone, errRollBack
 	}
-	err := w.store.Update(keys, func(tx *store.Tx) error {
-		commands := w.wrap(tx)
+	err := s.store.Update(keys, func(tx *store.Tx) error {
+		commands := s.wrap(tx)
 		for _, key := range keys {
 			if err := commands.Set(key, text, expiry.Never()); err != nil {
 				return err
 			}
+			time.Sleep(pause)
 		}
 		return outcome
 	})
 	if errors.Is(err, errRollBack) {
 		return nil
 	}
-	return w.unlessFull(err)
+	return s.unlessFull(err)
 }
 
 func (w *worker) readTwins() error {
@@ -53,6 +56,9 @@ func (w *worker) readTwins() error {
 	keys := twins(rand.IntN(twinPairs))
 	return w.store.View(keys, func(tx *store.Tx) error { return w.checkTwins(tx, keys) })
 }
+
+// getTwins reads a pair outside a transaction, where MGet alone must be atomic.
+func (w *worker) getTwins() error { return w.checkTwins(w.commands, twins(rand.IntN(twinPairs))) }
 
 func (s *soak) checkTwins(commands store.Commands, keys []string) error {
 	items, err := commands.MGet(keys...)

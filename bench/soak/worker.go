@@ -10,6 +10,9 @@ import (
 	"github.com/wilt/wilt/store"
 )
 
+// slotsPerStore is how many values the workers of a store follow between them.
+const slotsPerStore = 12 << 10
+
 // worker is the only writer of its entries, so it knows what each must hold.
 // Its hashes are shared with the other workers.
 type worker struct {
@@ -17,10 +20,12 @@ type worker struct {
 	commands store.Commands
 	id       int
 	named    int
-	slots    [4096]*value // nil where the last value is known to be gone
+	slots    []*value // nil where the last value is known to be gone
 }
 
-func newWorker(s *soak, id int) *worker { return &worker{soak: s, commands: s.wrap(s.store), id: id} }
+func newWorker(s *soak, id int) *worker {
+	return &worker{soak: s, commands: s.wrap(s.store), id: id, slots: make([]*value, 1+slotsPerStore/s.workers)}
+}
 
 func nowMilli() int64 { return time.Now().UnixMilli() }
 
@@ -29,9 +34,11 @@ func (w *worker) step() error {
 	slot := &w.slots[rand.IntN(len(w.slots))]
 	switch dice := rand.IntN(100); {
 	case dice < 3:
-		return w.writeTwins()
+		return w.writeTwins(0)
 	case dice < 6:
 		return w.readTwins()
+	case dice < 8:
+		return w.getTwins()
 	case dice < 30 || *slot == nil:
 		return w.write(slot)
 	case dice < 35:
@@ -58,7 +65,9 @@ func (w *worker) newName() (key, field string) {
 	}
 }
 
-func (w *worker) newTTL() int64 { return 1 + rand.Int64N(w.maxTTL.Milliseconds()) }
+func (s *soak) newTTL() int64 { return 1 + rand.Int64N(s.maxTTL.Milliseconds()) }
+
+func (s *soak) newExpiry() expiry.When { return expiry.AfterMilli(s.newTTL()) }
 
 func (w *worker) write(slot **value) (err error) {
 	old := *slot
@@ -95,9 +104,9 @@ func (w *worker) write(slot **value) (err error) {
 }
 
 // unlessFull lets ErrFull pass where it is the policy.
-func (w *worker) unlessFull(err error) error {
-	if w.eviction == store.EvictNone && errors.Is(err, store.ErrFull) {
-		w.refused.Add(1)
+func (s *soak) unlessFull(err error) error {
+	if s.eviction == store.EvictNone && errors.Is(err, store.ErrFull) {
+		s.refused.Add(1)
 		return nil
 	}
 	return err
@@ -184,7 +193,7 @@ func (w *worker) retire(slot **value) {
 }
 
 func (w *worker) retireAll() {
-	for i, v := range &w.slots {
+	for i, v := range w.slots {
 		if v != nil {
 			w.retire(&w.slots[i])
 		}
