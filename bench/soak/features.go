@@ -23,6 +23,8 @@ const (
 	batchSize = 64
 	// watchedKeys is how many keys the watches contend for.
 	watchedKeys = 2
+	// largeValues is how many of the largest values make up the cap.
+	largeValues = 16
 )
 
 // calls is the part of a store in which a test can put a fault for a visitor to find.
@@ -149,20 +151,18 @@ func (v visitor) load() error {
 	return err
 }
 
-// large writes the largest value of the soak, made of one letter, and reads it back.
+// large writes and reads values made of one letter. Together they would fill the
+// store, which keeps it at its cap however slow the machine is.
 func (v visitor) large() error {
-	key := fmt.Sprint(sidePrefix, "large:", v.id)
-	want := strings.Repeat(string('a'+rand.Int32N(26)), int(v.largeBytes()))
-	if err := v.api.Set(key, want, expiry.Never()); err != nil {
+	size := int(v.largeBytes())
+	letters := strings.Repeat(string('a'+rand.Int32N(26)), size)
+	if err := v.api.Set(sideKey("large", largeValues), letters, v.newExpiry()); err != nil {
 		return err
 	}
-	time.Sleep(slowness)
-	text, err := v.api.GetDel(key)
-	if err == nil && text != want {
+	key := sideKey("large", largeValues)
+	text, err := v.api.Get(key)
+	if err == nil && (len(text) != size || strings.Count(text, text[:1]) != size) {
 		return fmt.Errorf("the large value of %s came back changed", key)
-	}
-	if v.eviction == store.EvictNone {
-		return err
 	}
 	return unlessMissing(err)
 }

@@ -27,11 +27,6 @@ func (b broken) GetOrLoad(context.Context, string, store.Loader) (string, error)
 
 func (b broken) Get(string) (string, error) { return "stale", nil }
 
-func (b broken) GetDel(key string) (string, error) {
-	text, err := b.Store.GetDel(key)
-	return text[1:], err
-}
-
 func TestFaultsOfFeaturesAreFound(t *testing.T) {
 	for complaint, feature := range map[string]func(visitor) error{
 		"a Scan missed 6":   visitor.scan,

@@ -104,7 +104,7 @@ func (s *soak) run(ctx context.Context) error {
 
 func (s *soak) visitors() int { return 1 + s.workers/16 }
 
-func (s *soak) largeBytes() int64 { return s.maxBytes / 16 }
+func (s *soak) largeBytes() int64 { return s.maxBytes / largeValues }
 
 // mostBytes is the bound that [store.Options] gives for MaxBytes: the cap, an eighth
 // of it, one write, and what the running transactions have written.
