@@ -151,13 +151,15 @@ func (v visitor) load() error {
 	return err
 }
 
-// large writes and reads values made of one letter. Together they would fill the
-// store, which keeps it at its cap however slow the machine is.
+// large writes the large values that are missing, each made of one letter, and reads
+// one. Together they fill the store, so even a slow machine reaches the cap.
 func (v visitor) large() error {
 	size := int(v.largeBytes())
 	letters := strings.Repeat(string('a'+rand.Int32N(26)), size)
-	if err := v.api.Set(sideKey("large", largeValues), letters, v.newExpiry()); err != nil {
-		return err
+	for i := range largeValues {
+		if _, err := v.api.SetNX(fmt.Sprint(sidePrefix, "large:", i), letters, v.newExpiry()); v.unlessFull(err) != nil {
+			return err
+		}
 	}
 	key := sideKey("large", largeValues)
 	text, err := v.api.Get(key)

@@ -11,7 +11,7 @@ import (
 )
 
 // slotsPerStore is how many values the workers of a store follow between them.
-const slotsPerStore = 12 << 10
+const slotsPerStore = 4096
 
 // worker is the only writer of its entries, so it knows what each must hold.
 // Its hashes are shared with the other workers.
