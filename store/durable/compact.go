@@ -40,6 +40,9 @@ type compactor struct {
 type base struct {
 	cut           uint64
 	bytes, memory int64 // its size on disk, and the store's in memory at the time
+	// owed is about how much of the log after the cut is debts that were carried
+	// over. Another compaction would only repeat those, so they call for none.
+	owed int64
 }
 
 func (c *compactor) init(slack int64, b base) {
@@ -49,34 +52,36 @@ func (c *compactor) init(slack int64, b base) {
 
 func (c *compactor) rebase(b base) {
 	c.base = b
-	c.wakeAt.Store(b.cut + uint64(b.bytes/2+c.slack))
+	c.wakeAt.Store(b.cut + uint64(b.owed+b.bytes/2+c.slack))
 }
 
 // due reports whether the files are half again as large as a new snapshot would
 // be. A store that has shrunk can get there with no log at all.
-func (c *compactor) due(end uint64, memory int64) bool {
+func (c *compactor) due(end uint64, memory, owed int64) bool {
 	estimate := float64(c.base.bytes)
 	if memory < c.base.memory {
 		estimate *= float64(memory) / float64(c.base.memory)
 	}
-	return end > c.wakeAt.Load() || c.base.bytes+int64(end-c.base.cut) > int64(1.5*estimate)+c.slack
+	return end > c.wakeAt.Load() || c.base.bytes+int64(end-c.base.cut) > int64(1.5*estimate)+owed+c.slack
 }
 
-// pace is what a writer owes the compactor. It holds no lock.
-func (c *compactor) pace(lifetime context.Context, position uint64) {
-	for position > c.wakeAt.Load() && lifetime.Err() == nil {
+// pace is what a writer owes the compactor. It holds no lock of its own call.
+func (j *journal) pace(position uint64) {
+	c := &j.compactor
+	for position > c.wakeAt.Load() && j.lifetime.Err() == nil {
 		c.mu.Lock()
-		finished, failing, limit := c.finished, c.err != nil, c.base.cut+uint64(c.base.bytes+2*c.slack)
+		finished, failing, limit := c.finished, c.err != nil, c.base.cut+uint64(c.base.owed+c.base.bytes+2*c.slack)
 		c.mu.Unlock()
 		if failing { // A log that works is worth more than the bound.
 			return
 		}
-		if c.wake.send(); position <= limit {
+		// A Store call inside a transaction is under locks that a compaction needs.
+		if c.wake.send(); position <= limit || j.core.Reentry() != nil {
 			return
 		}
 		select {
 		case <-finished:
-		case <-lifetime.Done():
+		case <-j.lifetime.Done():
 		}
 	}
 }
@@ -91,7 +96,7 @@ func (j *journal) compactIfDue() {
 	c.mu.Lock()
 	due := !time.Now().Before(c.notBefore)
 	if c.err == nil {
-		due = j.log.Failure() != nil || c.due(j.log.End(), memory)
+		due = j.log.Failure() != nil || c.due(j.log.End(), memory, j.expiries.bytes.Load())
 	}
 	c.mu.Unlock()
 	if due {
@@ -136,6 +141,7 @@ func (j *journal) compactLocked() (err error) {
 	} else if b.cut, b.bytes, err = j.log.Compact(j.save); err != nil {
 		err = fmt.Errorf("compact: %w", err)
 	}
+	b.owed = j.expiries.bytes.Load()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

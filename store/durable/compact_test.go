@@ -146,3 +146,44 @@ func TestABusyFullStoreComesBackAsItWas(t *testing.T) {
 		require.True(t, want.equal(contents(mustOpen(t, d.AfterKill(), manual(at(0)), uncompacted))), policy)
 	}
 }
+
+// Each compaction logs the untold expiries again, which must not call for the next.
+func TestUntoldExpiriesDoNotKeepAStoreCompacting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, release := simdisk.New(), make(chan struct{})
+		s := mustOpen(t, d, Options{OnExpired: func(*store.Store, store.Event) { <-release }}, scaled)
+		settles := func(s *Store) {
+			time.Sleep(10 * time.Second)
+			count := s.DiskStats().Compactions
+			time.Sleep(10 * time.Second)
+			for range 10 {
+				assert.NoError(t, s.Set("other", "", never))
+			}
+			assert.Equal(t, count, s.DiskStats().Compactions)
+		}
+		for i := range 600 {
+			must(s.HSet("h", numbered("f", i), strings.Repeat("v", 100), never))
+		}
+		must(s.Expire("h", expiry.After(time.Second), expiry.Always))
+		fillKeys(t, s, 600, expiry.After(time.Second))
+		settles(s)
+		settles(mustOpen(t, d.AfterKill(), Options{}, scaled))
+
+		close(release)
+		time.Sleep(10 * time.Second)
+		assert.Less(t, sizeOf(d), boundFor(s), "once told, they give back their room")
+	})
+}
+
+// A compaction needs the transaction's locks, so such a write cannot wait for one.
+func TestAStoreWriteInsideATransactionDoesNotWaitForCompaction(t *testing.T) {
+	s := mustOpen(t, simdisk.New(), Options{}, scaled)
+	require.NoError(t, s.Update([]string{"held"}, func(*store.Tx) error {
+		for i := range 8 {
+			if err := s.Set(numbered("k", i), strings.Repeat("v", int(3*scaled.slack)), never); err != nil {
+				assert.ErrorIs(t, err, store.ErrInvalidArgument)
+			}
+		}
+		return nil
+	}))
+}

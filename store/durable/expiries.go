@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wilt/wilt/store"
@@ -33,6 +34,8 @@ type expiries struct {
 	owed   map[entry][]debt // oldest first, which is the order of an entry's events
 	total  int64
 	latest uint64 // number
+
+	bytes atomic.Int64 // about how much log it takes to carry the debts over
 }
 
 // entry names a key or a field.
@@ -44,6 +47,16 @@ type entry struct {
 type debt struct {
 	effect.Effect
 	position uint64 // within the frame that made it
+}
+
+// size is about that of a frame that holds the debt alone.
+func (d *debt) size() int64 {
+	const framing = 32
+	bytes := framing + int64(len(d.Key)) + int64(len(d.Field)) + int64(len(d.Value))
+	if d.Hash != nil {
+		bytes += int64(d.Hash.Bytes())
+	}
+	return bytes
 }
 
 // closeGrace is how long Close goes on telling expiries.
@@ -60,6 +73,7 @@ func (x *expiries) add(d debt) {
 	name := entry{d.Key, d.Field, d.IsField}
 	x.owed[name] = append(x.owed[name], d)
 	x.total++
+	x.bytes.Add(d.size())
 }
 
 func (x *expiries) start() {
@@ -145,6 +159,7 @@ func (x *expiries) settle(name entry) {
 		delete(x.owed, name)
 	}
 	x.total--
+	x.bytes.Add(-debts[0].size())
 	x.mu.Unlock()
 	x.log(&effect.Effect{Kind: effect.Told, Deadline: deadline.Never, Number: debts[0].Number})
 }

@@ -50,7 +50,7 @@ func (s signal) send() {
 func newJournal(f *found, options Options, sizes sizes) *journal {
 	j := &journal{store: f.store, core: f.core, always: options.Sync == SyncAlways, unawaited: make(signal, 1)}
 	j.expiries.init(j, options.OnExpired, &f.debts)
-	j.compactor.init(sizes.slack, base{f.image.Cut(), f.image.SnapshotBytes, f.snapshotMemory})
+	j.compactor.init(sizes.slack, base{f.image.Cut(), f.image.SnapshotBytes, f.snapshotMemory, j.expiries.bytes.Load()})
 	return j
 }
 
@@ -121,7 +121,7 @@ func (j *journal) Await(position uint64) error {
 	if err := j.secure(position); err != nil {
 		return uncertain(err)
 	}
-	j.compactor.pace(j.lifetime, position)
+	j.pace(position)
 	return nil
 }
 
