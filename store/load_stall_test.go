@@ -223,3 +223,16 @@ func TestCloseFreesTheCallersOfALoadThatHangs(t *testing.T) {
 		assert.Equal(t, answer{err: store.ErrClosed}, <-answers)
 	})
 }
+
+func TestLoadsThatHungLongAgoDoNotCountOnceOneHasSucceeded(t *testing.T) {
+	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
+		h := hang(t)
+		for day := range 20 {
+			require.Error(t, (<-l.ask(within(t, time.Second), h.load)).err)
+			synctest.Wait()
+			require.Equal(t, answer{value: "v"}, <-l.ask(within(t, time.Second), takes(0, "v")), "day %d", day)
+			must(l.Del("k"))
+			time.Sleep(24 * time.Hour)
+		}
+	})
+}

@@ -77,6 +77,7 @@ func (p *pace) add() time.Time {
 }
 
 func (p *pace) remove(added time.Time) {
-	i := slices.IndexFunc(*p, added.Equal)
-	*p = slices.Delete(*p, i, i+1)
+	if i := slices.IndexFunc(*p, added.Equal); i >= 0 {
+		*p = slices.Delete(*p, i, i+1)
+	}
 }

@@ -178,6 +178,7 @@ func (t *Table) finish(l *load, end ending) {
 	}
 	if end.decides {
 		t.cancelAll(f)
+		s.overdue = nil // The loader is well, so what hung before must not lengthen a later pause.
 		t.remember(f, end.span, end.absent)
 		f.answer.give(end.value, end.err)
 		return

@@ -25,7 +25,7 @@ type slot struct {
 	flight  *flight // that callers may join
 	note    *note
 	running int  // loads, of earlier flights too
-	overdue pace // those of them that are
+	overdue pace // those of them that are, since a flight last had its answer
 }
 
 // note holds off loads or refreshes until an instant, or until its claim is lost.
