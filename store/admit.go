@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/evict"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -13,6 +14,8 @@ type payload int64
 const (
 	tooLarge      payload = -1
 	entryOverhead payload = 16
+	// keyOverhead is what a key takes more than a field. It matters only by the thousand.
+	keyOverhead payload = 32
 )
 
 var errTooLarge = fmt.Errorf("%w: a key, field or value is over %d bytes", ErrTooLarge, MaxStringBytes)
@@ -24,39 +27,47 @@ func sizeOf(key, field, value string) payload {
 	return payload(len(key)) + payload(len(field)) + payload(len(value)) + entryOverhead
 }
 
-func sizeOfPairs(key string, pairs []Pair) payload {
+// sizeOfPairs is sizeOf for the fields of a hash, or for strings with their overhead.
+func sizeOfPairs(key string, pairs []Pair, overhead payload) payload {
 	var total payload
 	for _, pair := range pairs {
 		size := sizeOf(key, pair.Name, pair.Value)
 		if size == tooLarge {
 			return tooLarge
 		}
-		total, key = total+size, ""
+		total, key = total+size+overhead, ""
 	}
 	return total
 }
 
-// admit decides whether a capped store takes a write, by the protocol of package
-// evict. If it can neither admit nor refuse it yet, it unlocks the call and does
-// what stands in the way. Reclaimed says that no more expired data is to be had.
-func (s *Store) admit(c *call, size payload, reclaimed *bool) (admitted bool, err error) {
-	bytes := int64(size)
-	if !*reclaimed && s.cap.NeedsExpired(bytes) {
+// admission is a capped store's answer to a write, by the protocol of package evict.
+type admission uint8
+
+const (
+	admitted admission = iota
+	refused
+	// The other two are to be asked for again, after doing this without the lock.
+	afterReclaiming
+	afterWaiting
+)
+
+// admit has an admitted call take on its debt. Reclaimed says that no more expired
+// data is to be had.
+func (s *Store) admit(c *call, key string, size payload, reclaimed bool) admission {
+	w := evict.Write{Key: key, Size: int64(size), Held: c.Shard().Bit()}
+	if !reclaimed && s.cap.NeedsExpired(w) {
 		if _, due := s.env.Earliest(shard.All); c.Passed(due) {
-			c.unlock()
-			c.receipt.Add(s.cap.Reclaim(bytes, c.Now(), 0))
-			*reclaimed = !s.cap.Fits(bytes)
-			return false, nil
+			return afterReclaiming
 		}
 	}
-	if !s.cap.Admits(bytes, bytes, 0) {
-		return false, ErrFull
+	if !s.cap.Admits(w) {
+		return refused
 	}
-	if c.debt, admitted = s.cap.Borrow(bytes); admitted {
-		return true, nil
+	var borrowed bool
+	if c.debt, borrowed = s.cap.Borrow(w.Size); !borrowed {
+		return afterWaiting
 	}
-	c.unlock()
-	return false, s.awaitRoom(size)
+	return admitted
 }
 
 func (s *Store) awaitRoom(size payload) error {
@@ -68,16 +79,16 @@ func (s *Store) awaitRoom(size payload) error {
 }
 
 // prepare refuses a transaction's write before it has changed anything.
-func (tx *Tx) prepare(c *call, want Type, when expiry.When, size payload) error {
+func (tx *Tx) prepare(c *call, key string, want Type, when expiry.When, size payload) error {
 	if err := c.check(want, when, size); err != nil {
 		return err
 	}
-	if limit, bytes := tx.store.cap, int64(size); limit != nil && size > 0 {
-		tx.store.publishBytes(tx.held)
-		if limit.NeedsExpired(bytes) {
-			limit.Reclaim(bytes, tx.now, tx.held)
+	if limit := tx.store.cap; limit != nil && size > 0 {
+		w := evict.Write{Key: key, Size: int64(size), Earlier: int64(tx.size), Held: tx.held}
+		if limit.NeedsExpired(w) {
+			limit.Reclaim(w.Size, tx.now, tx.held)
 		}
-		if !limit.Admits(bytes, int64(tx.size+size), tx.held) {
+		if !limit.Admits(w) {
 			return ErrFull
 		}
 	}
@@ -89,19 +100,6 @@ func (tx *Tx) prepare(c *call, want Type, when expiry.When, size payload) error 
 // the deadline.
 func (tx *Tx) prepareAll(when expiry.When, size payload) (c call, err error) {
 	c.Join(nil, true, tx.now)
-	err = tx.prepare(&c, TypeNone, when, size)
+	err = tx.prepare(&c, "", TypeNone, when, size)
 	return c, err
-}
-
-func (s *Store) publishBytes(held shard.Set) {
-	for sh := range s.env.Each(held) {
-		sh.PublishBytes()
-	}
-}
-
-// overCap reports whether the store is over its cap, with what has been written to
-// the shards that the caller holds.
-func (s *Store) overCap(held shard.Set) bool {
-	s.publishBytes(held)
-	return !s.cap.Fits(0)
 }

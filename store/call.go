@@ -30,9 +30,9 @@ type marker = seal.Seal
 // call is one operation on one key. It lives on the operation's stack.
 type call struct {
 	shard.Key
-	until deadline.Time // the call's When, or keep
-	lock  shard.Mode    // how the call holds its key's shard
-	dues                // of a write outside a transaction
+	until  deadline.Time // the call's When, or keep
+	lock   shard.Mode    // how the call holds its key's shard
+	chores               // of a write outside a transaction
 }
 
 // keep stands for expiry.Keep. No instant is zero.
@@ -92,7 +92,8 @@ func (o *ops) read(c *call, key string, want Type) error {
 	if o.tx != nil {
 		return o.tx.read(c, sh, key, hash, want)
 	}
-	if c.Shard() == nil && s.env.ReadMode() == shard.Shared { // or a glance has found that sharing will not do
+	// A glance that came first has found that sharing will not do.
+	if glanced := c.Shard() != nil; !glanced && s.env.ReadMode() == shard.Shared {
 		c.JoinShared(sh)
 		if err := s.acquire(c, sh, shard.Shared); err != nil {
 			return err
@@ -162,10 +163,10 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 	hash := s.env.Hash(key)
 	sh := s.env.ShardOf(hash)
 	if o.tx == nil {
-		err = s.enter(c, sh, hash, want, when, size)
+		err = s.enter(c, sh, key, hash, want, when, size)
 	} else if err = o.tx.allow(key, true); err == nil {
 		c.Join(sh, true, o.tx.now)
-		err = o.tx.prepare(c, want, when, size)
+		err = o.tx.prepare(c, key, want, when, size)
 	}
 	if err != nil {
 		return err
@@ -176,7 +177,7 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 
 // enter locks a shard for a write. If the write must wait for room it does so
 // without the lock, and then begins anew.
-func (s *Store) enter(c *call, sh *shard.Shard, hash page.Hash, want Type, when expiry.When, size payload) error {
+func (s *Store) enter(c *call, sh *shard.Shard, key string, hash page.Hash, want Type, when expiry.When, size payload) error {
 	if size > 0 {
 		s.hub.BeforeWrite()
 	}
@@ -194,15 +195,26 @@ func (s *Store) enter(c *call, sh *shard.Shard, hash page.Hash, want Type, when 
 		if err := s.logRefusal(); err != nil {
 			return err
 		}
+		answer := admitted
 		if s.cap != nil && size > 0 {
-			if admitted, err := s.admit(c, size, &reclaimed); err != nil {
+			answer = s.admit(c, key, size, reclaimed)
+		}
+		switch answer {
+		case admitted:
+			c.entered, c.size = true, size
+			return nil
+		case refused:
+			return ErrFull
+		case afterReclaiming:
+			c.unlock()
+			c.receipt.Add(s.cap.Reclaim(int64(size), c.Now(), 0))
+			reclaimed = !s.cap.Fits(int64(size))
+		case afterWaiting:
+			c.unlock()
+			if err := s.awaitRoom(size); err != nil {
 				return err
-			} else if !admitted {
-				continue
 			}
 		}
-		c.entered, c.size = true, size
-		return nil
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-// dues is what a write or a transaction has to see to once it holds no lock.
-type dues struct {
+// chores is what a write or a transaction has to see to once it holds no lock.
+type chores struct {
 	receipt shard.Receipt
 	size    payload // about how much it wrote
 	debt    int64   // to the cap
@@ -19,23 +19,23 @@ func (o *ops) commit(c *call, err *error) {
 	s := o.store
 	switch {
 	case o.tx != nil: // the transaction commits
-	case c.lock == shard.Exclusive && c.Shard().HasStored() && s.overCap(c.Shard().Bit()):
+	case c.lock == shard.Exclusive && c.Shard().HasStored() && s.cap.Exceeded(c.Shard().Bit()):
 		now, spared := c.Now(), c.Shard().Spared()
 		c.unlock()
-		s.evictAndPay(&c.dues, now, spared, err)
+		s.evictAndFinish(&c.chores, now, spared, err)
 	default:
 		c.unlock()
-		s.pay(&c.dues, err)
+		s.finish(&c.chores, err)
 	}
 }
 
-func (s *Store) evictAndPay(d *dues, now deadline.Time, spared shard.Spared, err *error) {
+func (s *Store) evictAndFinish(d *chores, now deadline.Time, spared shard.Spared, err *error) {
 	d.receipt.Add(s.cap.Evict(now, spared))
-	s.pay(d, err)
+	s.finish(d, err)
 }
 
-// pay does the waiting that a write may not do under a lock.
-func (s *Store) pay(d *dues, err *error) {
+// finish does the waiting that a write may not do under a lock.
+func (s *Store) finish(d *chores, err *error) {
 	if d.debt != 0 {
 		s.cap.Settle(d.debt)
 	}

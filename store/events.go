@@ -119,13 +119,13 @@ func (e Event) Fields() iter.Seq2[string, string] {
 //
 // stop returns once fn has handled the events that were queued. Called from one of
 // the store's own handlers or loaders, it drops them instead; from those of any
-// store, it returns at once. It can be called again. On a closed store, or with a
+// store, or inside a transaction, it returns at once. It can be called again. On a closed store, or with a
 // nil fn, Subscribe does nothing.
 func (s *Store) Subscribe(causes Cause, fn func(Event)) (stop func()) {
 	if fn == nil {
 		return func() {}
 	}
-	return s.hub.Subscribe(change.Cause(causes), func(c events.Event) {
+	end := s.hub.Subscribe(change.Cause(causes), func(c events.Event) {
 		event := Event{
 			Key: c.Key, Field: c.Field, Value: c.Value,
 			Cause: Cause(c.Cause), IsField: c.IsField, KeyGone: c.KeyGone, isHash: c.IsHash, hash: c.Hash,
@@ -135,4 +135,5 @@ func (s *Store) Subscribe(causes Cause, fn func(Event)) (stop func()) {
 		}
 		fn(event)
 	})
+	return func() { end(!s.env.InTransaction()) }
 }

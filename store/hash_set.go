@@ -80,7 +80,7 @@ func (o *ops) HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error)
 func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (created []bool, err error) {
 	var c call
 	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, sizeOfPairs(key, pairs)); err != nil {
+	if err := o.write(&c, key, TypeHash, when, sizeOfPairs(key, pairs, 0)); err != nil {
 		return nil, err
 	}
 	var f shard.Field

@@ -111,7 +111,7 @@ func (s *Store) Restore(r io.Reader) error {
 		return nil
 	})
 	if err == nil && s.options.Eviction != EvictNone {
-		s.evictAndPay(&dues{entered: true}, s.env.Clock(), shard.Spared{}, &err)
+		s.evictAndFinish(&chores{entered: true}, s.env.Clock(), shard.Spared{}, &err)
 	}
 	return err
 }

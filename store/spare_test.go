@@ -1,9 +1,11 @@
 package store_test
 
 import (
+	"errors"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -125,5 +127,112 @@ func TestEveryKindOfReadCountsAsAUseUnderLRU(t *testing.T) {
 			read(s)
 		}
 		assert.Equal(t, 5, must(s.HLen("hot")), name)
+	}
+}
+
+func TestABusyShardDoesNotCostTheOthersWhatIsHot(t *testing.T) {
+	const hot = 300
+	for _, policy := range []store.Eviction{store.EvictCold, store.EvictLRU} {
+		for _, hold := range []time.Duration{time.Millisecond, time.Hour} {
+			synctest.Test(t, func(t *testing.T) {
+				s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: policy})
+				words, hash := shapes["strings"], shapes["one hash"]
+				for i := range 6000 {
+					require.NoError(t, hash.set(s, i, never))
+					words.request(s, i%hot)
+				}
+				size := maxBytes / 4 // a brief hold is waited for, and a slow one is owed to
+				if hold == time.Hour {
+					size = maxBytes / 32
+				}
+				before := words.count(s, 0, hot)
+				time.AfterFunc(hold, holdShard(s, "h0"))
+				start := time.Now()
+				require.NoError(t, s.Set(keyIn(s, (s.ShardIndex("h0")+1)%64, "large"), strings.Repeat("v", size), never))
+				assert.Less(t, time.Since(start), time.Second)
+				time.Sleep(2 * hold)
+				assert.Greater(t, words.count(s, 0, hot), before*9/10, "%v, held for %v", policy, hold)
+			})
+		}
+	}
+}
+
+func TestSparedDeadlinesDoNotLetEvictSoonestGrowForEver(t *testing.T) {
+	for name, write := range map[string]func(s *store.Store, i int) error{
+		"a hash with a deadline": func(s *store.Store, i int) error {
+			must(s.Expire("h0", inHour, expiry.Always))
+			return shapes["one hash"].set(s, i, never)
+		},
+		"a lease": func(s *store.Store, i int) error {
+			return s.UpdateAll(func(tx *store.Tx) error {
+				return errors.Join(shapes["strings"].set(tx, i, never), tx.Set("lease", "v", inHour))
+			})
+		},
+		"a new lease each time": func(s *store.Store, i int) error {
+			return s.UpdateAll(func(tx *store.Tx) error {
+				return errors.Join(shapes["strings"].set(tx, i, never), tx.Set(numbered("lease", i), "v", inHour))
+			})
+		},
+	} {
+		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictSoonest})
+		var err error
+		for i := range 5000 {
+			err = write(s, i)
+		}
+		assert.ErrorIs(t, err, store.ErrFull, name)
+		assert.InEpsilon(t, maxBytes, s.Stats().Bytes, 0.02, name)
+
+		for _, key := range must(s.Keys("*")) {
+			must(s.Expire(key, inHour, expiry.Always))
+		}
+		assert.NoError(t, s.Set("again", hundredBytes, never), name)
+	}
+}
+
+func TestARunningTransactionsBytesAreItsOwn(t *testing.T) {
+	large := strings.Repeat("v", maxBytes*2/5)
+	beside := func(write func()) error {
+		var other sync.WaitGroup
+		other.Go(write)
+		other.Wait()
+		return errAbort
+	}
+
+	s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictLRU})
+	held, free := keyIn(s, 0, "k"), keyIn(s, 1, "k")
+	for i := range 1200 {
+		require.NoError(t, shapes["strings"].set(s, i, never))
+	}
+	_ = s.Update([]string{held}, func(tx *store.Tx) error {
+		require.NoError(t, errors.Join(tx.Set(held, large, never), errOf(tx.Append(held, "v"))))
+		return beside(func() { assert.NoError(t, s.Set(free, "v", never)) })
+	})
+	assert.Zero(t, s.Stats().Evicted, "nobody evicts for what may be undone")
+
+	s, _ = openManual(t, store.Options{MaxBytes: maxBytes})
+	held, free = keyIn(s, 0, "k"), keyIn(s, 1, "k")
+	require.NoError(t, s.Set(held, large+large, never))
+	_ = s.Update([]string{held}, func(tx *store.Tx) error {
+		must(tx.Del(held))
+		require.NoError(t, tx.Set(held, large, never), "it can use the room that it freed")
+		return beside(func() { assert.ErrorIs(t, s.Set(free, large, never), store.ErrFull) })
+	})
+}
+
+func TestManyTinyKeysAreWeighedWithTheirOverhead(t *testing.T) {
+	for count := 1000; count < 8000; count += 500 {
+		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictLRU})
+		pairs := make([]store.Pair, count)
+		for i := range pairs {
+			pairs[i].Name = numbered("", i)
+		}
+		_ = s.MSet(never, pairs...)
+		_ = s.UpdateAll(func(tx *store.Tx) (err error) {
+			for i := 0; i < count && err == nil; i++ {
+				_, err = tx.HSet(numbered("h", i), "", "", never)
+			}
+			return err
+		})
+		assert.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes), count)
 	}
 }

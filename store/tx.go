@@ -152,18 +152,18 @@ func (tx *Tx) end(committed bool, err *error) {
 	if !committed && tx.users {
 		tx.journal.Rollback(&s.env, tx.now)
 	}
-	d := dues{size: tx.size, entered: committed && tx.refusal == nil}
+	d := chores{size: tx.size, entered: committed && tx.refusal == nil}
 	switch first := s.env.First(tx.held); {
 	case tx.readOnly:
 		s.env.End(tx.held, tx.now)
-	case first.HasStored() && s.overCap(tx.held):
+	case first.HasStored() && s.cap.Exceeded(tx.held):
 		spared := first.Spared()
 		d.debt = s.cap.Owe(int64(tx.size))
 		d.receipt = s.env.End(tx.held, tx.now)
-		s.evictAndPay(&d, tx.now, spared, err)
+		s.evictAndFinish(&d, tx.now, spared, err)
 	default:
 		d.receipt = s.env.End(tx.held, tx.now)
-		s.pay(&d, err)
+		s.finish(&d, err)
 	}
 }
 

@@ -101,6 +101,8 @@ func TestTheStoreInsideItsOwnTransactionFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := openSharded(t, store.Options{}, 1)
 		watch := must(s.Watch("a"))
+		stop := s.Subscribe(store.Written, func(store.Event) { time.Sleep(time.Second); _, _ = s.Get("a") })
+		require.NoError(t, s.Set("b", "v", never))
 		require.NoError(t, s.Update([]string{"a"}, func(tx *store.Tx) error {
 			failures := []error{
 				s.Close(), s.Save(writerFunc(nil)), errOf(s.Watch("a")),
@@ -114,6 +116,7 @@ func TestTheStoreInsideItsOwnTransactionFails(t *testing.T) {
 				assert.ErrorIs(t, err, store.ErrInvalidArgument, i)
 			}
 			assert.ErrorContains(t, errOf(s.Get("a")), "inside its own transaction")
+			stop()
 			watch.Stop()
 			assert.True(t, must(tx.Changed(watch)))
 			return tx.Set("a", "v", never)
@@ -157,20 +160,23 @@ func (c *pausingClock) Now() time.Time {
 // been waiting comes in. The read must not see that write at its own, earlier time.
 func TestAReadThatIsOvertakenCatchesUpWithTheWriter(t *testing.T) {
 	for name, write := range map[string]func(*store.Store) error{
-		"a call": func(s *store.Store) error { return s.Set("k", "new", inSecond) },
+		"a call": func(s *store.Store) error { return s.Set(keyIn(s, 1, "k"), "new", inSecond) },
+		"a transaction on all shards": func(s *store.Store) error {
+			return s.UpdateAll(func(tx *store.Tx) error { return tx.Set(keyIn(s, 1, "k"), "new", inSecond) })
+		},
 		"a transaction": func(s *store.Store) error {
-			return s.Update([]string{"k"}, func(tx *store.Tx) error { return tx.Set("k", "new", inSecond) })
+			return s.Update([]string{keyIn(s, 1, "k")}, func(tx *store.Tx) error { return tx.Set(keyIn(s, 1, "k"), "new", inSecond) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				clock := &pausingClock{handClock: newHandClock(epoch)}
 				s := open(t, store.Options{Clock: clock, ManualSweep: true})
-				require.NoError(t, s.Set("k", "old", inSecond))
+				require.NoError(t, s.Set(keyIn(s, 1, "k"), "old", inSecond))
 				clock.Add(time.Second)
 				gate, read := make(chan struct{}), make(chan expiry.TTL)
 				clock.pause.Store(&gate)
-				go func() { read <- must(s.TTL("k")) }()
+				go func() { read <- must(s.TTL(keyIn(s, 1, "k"))) }()
 				synctest.Wait()
 				clock.Add(time.Hour)
 				go func() { assert.NoError(t, write(s)) }()

@@ -47,7 +47,7 @@ type Hub struct {
 	// excused is the weight of the writes since behind was last empty.
 	excused atomic.Int64
 
-	mu          sync.Mutex // taken under shards' locks, so never held for long
+	mu          sync.Mutex // taken under shards' locks, so nobody waits while holding it
 	caughtUp    sync.Cond  // writers wait here until nobody is behind
 	progress    sync.Cond  // others wait here for a backlog to shrink
 	subscribers []*subscriber
@@ -62,12 +62,13 @@ func NewHub(feed *change.Feed, limit int, drop bool, handlers *goroutine.Group) 
 	return h
 }
 
-// Subscribe starts calling handle, and returns the function that ends that.
-func (h *Hub) Subscribe(causes change.Cause, handle func(Event)) (stop func()) {
+// Subscribe starts calling handle, and returns the function that ends that and,
+// if it may, waits for the queue to be handled.
+func (h *Hub) Subscribe(causes change.Cause, handle func(Event)) (stop func(mayWait bool)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
-		return func() {}
+		return func(bool) {}
 	}
 	s := &subscriber{hub: h, causes: causes, handle: handle, ended: make(chan struct{})}
 	s.work.L = &h.mu

@@ -90,14 +90,14 @@ func (s *subscriber) finish() {
 	s.work.Signal()
 }
 
-func (s *subscriber) stop() {
+func (s *subscriber) stop(mayWait bool) {
 	if s.hub.handlers.Inside() {
 		s.abandoned.Store(true)
 	}
 	s.hub.mu.Lock()
 	s.finish()
 	s.hub.mu.Unlock()
-	if !goroutine.InAnyGroup() {
+	if mayWait && !goroutine.InAnyGroup() {
 		<-s.ended
 	}
 }

@@ -5,7 +5,7 @@
 // A write is admitted under its shard's lock, by the size of its data. It evicts
 // afterwards, holding no lock but that of the shard it evicts from, and only if it
 // stored something. Any number of writers evict at once, each passing over shards
-// that are busy, and each spares what it stored itself.
+// that are busy unless they hold much of the data, and each spares what it stored.
 //
 // So the store is over its cap for a moment. To bound that, a write that is large,
 // or that finds the store well over its cap, takes on a debt of its size until it
@@ -16,7 +16,6 @@ package evict
 import (
 	"sync/atomic"
 
-	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -44,6 +43,9 @@ type Cap struct {
 	// headroom is how far under the cap an eviction goes, so that the next few writes
 	// need none.
 	headroom int64
+
+	// stuck says that the last eviction ran out of victims.
+	stuck atomic.Bool
 
 	// Those who wait pass the turnstile one by one, so that settling a debt wakes
 	// only the first.
@@ -73,42 +75,53 @@ func NewCap(env *shard.Env, maxBytes int64, newPolicy func(*Cap) Policy) *Cap {
 // Fits reports whether that many more bytes stay within the cap.
 func (c *Cap) Fits(size int64) bool { return c.used.Load()+size <= c.max }
 
-// Outweighs reports whether a write is too large to evict for: with its overhead,
-// it might not fit even alone.
+// Outweighs reports whether a write is too large to evict for. Its size is an
+// estimate, so half of the cap is left for the layout's overhead.
 func (c *Cap) Outweighs(size int64) bool { return c.policy != nil && size > c.max/2 }
+
+// Write is a write that asks to be admitted.
+type Write struct {
+	Key  string
+	Size int64
+	// Earlier is the size of the earlier writes of its transaction.
+	Earlier int64
+	Held    shard.Set
+}
+
+// pending returns how much the held shards have grown. A transaction publishes that
+// only when it ends: until then nobody may evict for it, or take the room it freed.
+func (c *Cap) pending(held shard.Set) (bytes int64) {
+	for s := range c.env.Each(held) {
+		bytes += s.Bytes() - s.Totals.Bytes.Load()
+	}
+	return bytes
+}
+
+// Exceeded reports whether the store is over its cap, with the changes to the shards
+// that the caller holds.
+func (c *Cap) Exceeded(held shard.Set) bool { return !c.Fits(c.pending(held)) }
 
 // NeedsExpired reports whether a write's admission may depend on what has expired.
 // If so, that must be removed first, or the reply would depend on the sweeper.
-func (c *Cap) NeedsExpired(size int64) bool {
-	return !c.Fits(size) && !c.EvictsAnything()
+func (c *Cap) NeedsExpired(w Write) bool {
+	return !c.EvictsAnything() && !c.Fits(w.Size+c.pending(w.Held))
 }
 
 // EvictsAnything reports whether room can be made even where nothing has a deadline.
 func (c *Cap) EvictsAnything() bool { return c.policy != nil && c.policy.evictsAnything() }
 
-// Admits reports whether a write can be made to fit. Batch is its size with that of
-// the earlier writes of its transaction, whose shards are held.
-func (c *Cap) Admits(size, batch int64, held shard.Set) bool {
-	switch {
-	case c.Outweighs(size):
+// Admits reports whether a write can be made to fit.
+func (c *Cap) Admits(w Write) bool {
+	switch pending := c.pending(w.Held); {
+	case c.Outweighs(w.Size):
 		return false
-	case c.Fits(size):
+	case c.Fits(w.Size + pending):
 		return true
-	case c.policy == nil || c.Outweighs(batch):
+	case c.policy == nil || c.Outweighs(w.Size+max(w.Earlier, pending)):
 		return false
 	default:
-		return c.policy.evictsAnything() || c.hasDeadlines(held)
+		return c.policy.evictsAnything() || c.hasVictims(w)
 	}
-}
-
-func (c *Cap) hasDeadlines(held shard.Set) bool {
-	for s := range c.env.Each(held) {
-		if s.UnpublishedDue() != deadline.Never {
-			return true
-		}
-	}
-	_, due := c.env.Earliest(^held)
-	return due != deadline.Never
 }
 
 // Borrow returns the debt of an admitted write, which Settle must follow, or
@@ -117,7 +130,8 @@ func (c *Cap) Borrow(size int64) (debt int64, ok bool) {
 	if size <= c.small && c.used.Load()+size <= c.ceiling {
 		return 0, true
 	}
-	if c.blocks(c.debt.Add(size)-size, size) {
+	// Passing those who wait could keep a large write out for ever.
+	if others := c.debt.Add(size) - size; c.blocks(others, size) || others > 0 && len(c.turnstile) > 0 {
 		c.Settle(size)
 		return 0, false
 	}
@@ -130,7 +144,7 @@ func (c *Cap) Crowded() bool { return c.blocks(c.debt.Load(), 0) }
 // Owe returns the debt of a transaction that has written that much and is about to
 // unlock. It runs up none earlier, since a slow one would then hold up all writers.
 func (c *Cap) Owe(size int64) (debt int64) {
-	if c.used.Load() <= c.ceiling {
+	if c.used.Load()+size <= c.ceiling {
 		return 0
 	}
 	c.debt.Add(size)

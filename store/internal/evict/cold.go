@@ -106,7 +106,7 @@ func (c *Cold) welcome(s *shard.Shard, use page.Use) {
 	}
 	// Only evictions shorten the queue, so it needs a bound for when expiries and
 	// deletions make all the room.
-	if w.setBytes(use.Bytes()); !c.warming() && c.queue.push(w, c.probationBytes()*3/2) {
+	if w.setBytes(use.Bytes()); !c.warming() && c.queue.push(w, c.probationBytes()*9/8) {
 		use.SetHeat(unproven)
 	}
 }
@@ -119,11 +119,11 @@ func (c *Cold) evict(r *round) (more bool) {
 func (c *Cold) judgeOldest(r *round, span int64) (found bool) {
 	// Those that r cannot judge go to the back, and are not to come round again.
 	var room [16]waiter
-	batch := c.queue.pop(room[:0], r.shortfall(), span, r.passes)
+	batch := c.queue.pop(room[:0], r.shortfall(), span, r.requeued)
 	for _, w := range batch {
-		if !c.judge(r, w) {
+		if r.lenient && r.done() || !c.judge(r, w) {
 			c.queue.push(w, math.MaxInt64)
-			r.passes++
+			r.requeued++
 		}
 	}
 	return len(batch) > 0
@@ -165,9 +165,12 @@ func (c *Cold) turnHand(r *round) (more bool) {
 	for laps := 0; laps < allLaps; {
 		if s := &r.env.Shards[at.shard()]; s.Totals.Keys.Load() > 0 && r.lock(s) {
 			evicted := c.turnWithin(r, s, at, laps >= fairLaps)
-			if r.unlock(s); evicted || r.done() {
+			if r.unlock(s); evicted {
 				return true
 			}
+		}
+		if r.done() {
+			return true
 		}
 		c.stop.CompareAndSwap(uint64(at), uint64(at.next(r.env))) // unless another evictor has
 		before := at

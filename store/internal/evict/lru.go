@@ -63,7 +63,7 @@ func (l *LRU) evict(r *round) (more bool) {
 	if !found {
 		return l.evictAny(r)
 	}
-	if r.lock(v.shard) {
+	if !r.done() && r.lock(v.shard) {
 		defer r.unlock(v.shard)
 		for use := range v.shard.Table().Traced(v.trace) {
 			if use.Stamp() == v.stamp && r.evictUnlessSpared(v.shard, use) {
@@ -87,6 +87,9 @@ func (l *LRU) nextVictim(r *round) (v victim, found bool) {
 	stalest := l.sample(r, room[:0])
 	if len(stalest) == 0 {
 		return v, false
+	}
+	if r.lenient { // the sample has missed much of the store, and must not mislead others
+		return stalest[0], true
 	}
 	slices.Reverse(stalest[1:])
 	l.mu.Lock()

@@ -28,8 +28,14 @@ type round struct {
 	insistence, limit insistence
 	held              shard.Set // by the caller, and so out of reach
 	busy              shard.Set // passed over at the present insistence
-	receipt           shard.Receipt
-	passes            int // for the policy to count its tries
+	busyBytes         int64
+	// lenient says that a slow holder has much of the data. The rest is then evicted
+	// only to stay within the allowance, since it may all be hotter than what is held.
+	lenient bool
+	receipt shard.Receipt
+
+	searches int // that Soonest has made
+	requeued int // entries that Cold could not judge
 }
 
 var rounds = sync.Pool{New: func() any { return new(round) }}
@@ -40,7 +46,12 @@ func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
 	*r = round{Cap: c, now: now, need: c.headroom, spared: spared, limit: whenever}
 	for more := true; more && !r.done(); {
-		more = r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist() // headroom is not worth a wait
+		// Expired data goes first, then the policy's choice. Waiting for busy shards is
+		// the last resort, and not one for the sake of headroom.
+		more = r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist()
+	}
+	if stuck := !c.Fits(0) && r.busy == 0; stuck != c.stuck.Load() {
+		c.stuck.Store(stuck)
 	}
 	receipt := r.receipt
 	*r = round{}
@@ -52,11 +63,11 @@ func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 // shards, if any, and then does not wait for others.
 func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set) shard.Receipt {
 	for s := range c.env.Each(held) {
-		for s.UnpublishedDue() <= now && !c.Fits(size) {
+		for s.UnpublishedDue() <= now && !c.Fits(size+c.pending(held)) {
 			s.Reclaim(now)
 		}
 	}
-	r := &round{Cap: c, now: now, need: size, held: held, busy: held}
+	r := &round{Cap: c, now: now, need: size + c.pending(held), held: held, busy: held}
 	if held == 0 {
 		r.limit = unlessSlow
 	}
@@ -89,7 +100,8 @@ func (r *round) insist() bool {
 	if r.busy == r.held || r.insistence == r.limit {
 		return false
 	}
-	r.insistence, r.busy, r.passes = r.insistence+1, r.held, 0
+	r.insistence, r.busy, r.busyBytes = r.insistence+1, r.held, 0
+	r.searches, r.requeued = 0, 0
 	return r.insistence < whenever || r.used.Load() > r.ceiling
 }
 
@@ -97,8 +109,9 @@ func (r *round) insist() bool {
 func (r *round) lock(s *shard.Shard) (ok bool) {
 	switch {
 	case r.busy&s.Bit() != 0:
+		return false
 	case r.insistence == ifFree:
-		ok = s.TryLock()
+		ok = s.TryLock() || r.wouldMislead(s) && s.LockUnlessSlow()
 	case r.insistence == unlessSlow:
 		ok = s.LockUnlessSlow()
 	default:
@@ -107,9 +120,18 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 		}
 	}
 	if !ok {
-		r.busy |= s.Bit()
+		if r.wouldMislead(s) {
+			r.lenient, r.need = true, r.max-r.ceiling
+		}
+		r.busy, r.busyBytes = r.busy|s.Bit(), r.busyBytes+s.Totals.Bytes.Load()
 	}
 	return ok
+}
+
+// wouldMislead reports whether passing over one more shard would leave a policy
+// without much of what it has to choose from.
+func (r *round) wouldMislead(s *shard.Shard) bool {
+	return r.limit == whenever && r.busyBytes+s.Totals.Bytes.Load() > r.used.Load()/8
 }
 
 func (r *round) unlock(s *shard.Shard) { r.receipt.Add(s.Unlock()) }

@@ -1,6 +1,9 @@
 package evict
 
 import (
+	"math"
+
+	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -21,7 +24,7 @@ func (Soonest) Wrote(*shard.Shard, page.Use, shard.Write) {}
 func (Soonest) evictsAnything() bool { return false }
 
 func (Soonest) evict(r *round) (more bool) {
-	return r.passes == 0 && evictFirstDue(r) || evictRanked(r)
+	return r.searches == 0 && evictFirstDue(r) || evictRanked(r)
 }
 
 // evictFirstDue looks only where the index points. It evicts what is due there, or
@@ -43,8 +46,8 @@ func evictFirstDue(r *round) (more bool) {
 // evictRanked searches past the spared entries.
 func evictRanked(r *round) (more bool) {
 	// Each search passes over the spared entries again, so each finds twice as many.
-	ranking := shard.Ranking{Size: 1 << min(r.passes, 16), AnyTie: true, Spared: r.spared}
-	r.passes++
+	ranking := shard.Ranking{Size: 1 << min(r.searches, 16), AnyTie: true, Spared: r.spared}
+	r.searches++
 	for unseen := ^r.busy; ; {
 		s, due := r.env.Earliest(unseen)
 		if !ranking.Admits(due) {
@@ -63,4 +66,35 @@ func evictRanked(r *round) (more bool) {
 		}
 	}
 	return len(victims) > 0
+}
+
+// hasVictims reports whether Soonest has anything to evict for a write. As a rule any
+// deadline will do. But each call spares its own, so once an eviction has run out, the
+// next write must show enough to make up for it, or the store could grow for ever.
+func (c *Cap) hasVictims(w Write) bool {
+	over := c.used.Load() - c.max
+	if over <= 0 || !c.stuck.Load() {
+		_, due := c.env.Earliest(^w.Held)
+		for s := range c.env.Each(w.Held) {
+			due = min(due, s.UnpublishedDue())
+		}
+		return due != deadline.Never
+	}
+	const smallestEntry = 16
+	ranking := shard.Ranking{
+		Size: int(min(over/smallestEntry+1, math.MaxInt32)), AnyTie: true,
+		Spared: shard.Sparing(shard.Entry{Key: w.Key, IsField: true}), // and so the key's own deadline
+	}
+	for s := range c.env.Each(shard.All) {
+		if w.Held&s.Bit() != 0 {
+			s.Rank(&ranking)
+		} else if s.Due() != deadline.Never && s.TryLock() {
+			s.Rank(&ranking)
+			s.Unlock()
+		}
+	}
+	for _, victim := range ranking.Best() {
+		over -= int64(victim.Bytes)
+	}
+	return over <= 0
 }

@@ -53,11 +53,14 @@ func (u Use) Bytes() int {
 		return int(u.object().size) + bytesPerKey
 	}
 	l, r := u.field()
-	return len(l.text(r.name())) + len(l.text(r.value())) + bytesPerField
+	return len(l.text(r.name())) + len(l.text(r.value())) + BytesPerField
 }
 
-// A key's share of its table, and a field's of its page.
-const bytesPerKey, bytesPerField = 26, 20
+const (
+	// BytesPerField is about what a field takes besides its name and value.
+	BytesPerField = 20
+	bytesPerKey   = 26 // of its table
+)
 
 // Heat is three bits that an entry keeps when it is overwritten or moved. A new
 // entry has none. Readers who share a lock change them, so they are atomic, and so

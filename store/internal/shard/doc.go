@@ -8,7 +8,8 @@
 //     alive, and its mutators (mutate.go) alone change an object.
 //   - Entry: a string or a field, the unit of expiry and eviction.
 //   - Instant: the one time at which a call works. It is read under the lock, and
-//     only if the call meets a deadline.
+//     as a rule only if the call meets a deadline. (A step of a scan, which holds one
+//     shard after another, reads it first.)
 //   - Due: a lower bound on the deadlines of a page, an object or a shard.
 //   - Overdue: having a due that has passed, and so perhaps something expired.
 //   - Reap: to remove what has expired from one page, and make its due exact.
@@ -22,7 +23,8 @@
 // A call on one key takes its shard's lock: shared to read, exclusive to write. A
 // reader that finds its key overdue must remove something, so it lets go and
 // takes the lock again exclusively. A transaction, or a call on several keys,
-// takes its shards exclusively and in index order, and they share one journal.
+// takes its shards exclusively and in index order, and they share one journal. MGet
+// alone takes several as a reader does.
 //
 // Whoever holds a shard waits for nothing but a later shard, and for the brief
 // mutexes of the log, the observers and the eviction policy. It may try any other

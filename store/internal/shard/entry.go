@@ -43,7 +43,7 @@ func (s *Shard) Evict(entry Entry, ifDue, now deadline.Time) {
 		k.removeKey(change.Evicted)
 		s.counts.evictedKeys++
 	}
-	s.PublishBytes()
+	s.publishBytes()
 }
 
 // Spared is the entries that one call has stored, which it must not evict. The
@@ -53,6 +53,9 @@ type Spared struct {
 	hasOne bool
 	sorted []Entry
 }
+
+// Sparing returns the Spared of one entry.
+func Sparing(entry Entry) Spared { return Spared{only: entry, hasOne: true} }
 
 func (j *Journal) spare(entry Entry) {
 	j.written = append(j.written, entry)
@@ -67,7 +70,7 @@ func (s *Shard) HasStored() bool { return len(s.journal.written) > 0 }
 func (s *Shard) Spared() Spared {
 	written := s.journal.written
 	if len(written) == 1 {
-		return Spared{only: written[0], hasOne: true}
+		return Sparing(written[0])
 	}
 	return Spared{sorted: slices.SortedFunc(slices.Values(written), Entry.compare)}
 }

@@ -17,7 +17,7 @@ const (
 
 // Journal is the records of the call or the transaction that holds a lock.
 type Journal struct {
-	causes change.Cause // of all records since the lock was taken
+	causes change.Cause // of all since the lock was taken that the commit has to see to
 	// undoable has every change recorded, with what else it takes to undo it.
 	undoable bool
 	// withheld keeps the records from being committed: see [Stage].

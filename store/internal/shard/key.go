@@ -58,7 +58,7 @@ func (k *Key) Upgrade() {
 	if k.shared = false; k.now == 0 { // the instant is still to be read
 		return
 	}
-	if s.latest != k.seen {
+	if s.latest != k.seen { // if nobody came, a later one only means that the clock has stepped back
 		k.now = max(k.now, s.latest)
 	}
 	s.latest = k.now

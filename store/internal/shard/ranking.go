@@ -8,11 +8,12 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Ranked is an entry with its value and its own deadline.
+// Ranked is an entry with its own deadline and about how much heap it takes.
 type Ranked struct {
 	Entry
-	Value    string
+	Value    string // of a field
 	Deadline deadline.Time
+	Bytes    int
 }
 
 // Ranking keeps the first Size entries that it is offered, by deadline and then
@@ -45,12 +46,13 @@ func (r *Ranking) Admits(due deadline.Time) bool {
 	}
 }
 
-func (r *Ranking) offer(entry Entry, value string, until deadline.Time) {
-	if !r.Admits(until) || r.Spared.Has(entry) {
+// offer takes an entry that r admits.
+func (r *Ranking) offer(entry Ranked) {
+	if r.Spared.Has(entry.Entry) {
 		return
 	}
 	// Sorting once for every Size offers keeps the cost of each logarithmic.
-	r.best = append(r.best, Ranked{entry, value, until})
+	r.best = append(r.best, entry)
 	if len(r.best) == r.Size || len(r.best)/2 == r.Size {
 		r.cutoff = r.Best()[r.Size-1].Deadline
 	}
@@ -87,7 +89,9 @@ func (s *Shard) Rank(r *Ranking) {
 		for at := range s.table.Zone(zone) {
 			k := Key{shard: s}
 			k.openAt(at)
-			r.offer(Entry{Key: k.name}, "", k.Deadline())
+			if r.Admits(k.Deadline()) {
+				r.offer(Ranked{Entry{Key: k.name}, "", k.Deadline(), k.object.Bytes()})
+			}
 			if k.object.IsHash() && r.Admits(k.object.FieldsDue()) {
 				k.RankFields(r)
 			}
@@ -111,8 +115,9 @@ func (k *Key) RankFields(r *Ranking) {
 	offerPage := func(position uint32) (exact deadline.Time) {
 		exact = deadline.Never
 		hash.Page(position, config, func(f page.Field) {
-			exact = min(exact, f.Deadline)
-			r.offer(Entry{k.name, f.Name, true}, f.Value, f.Deadline)
+			if exact = min(exact, f.Deadline); r.Admits(f.Deadline) {
+				r.offer(Ranked{Entry{k.name, f.Name, true}, f.Value, f.Deadline, len(f.Name) + len(f.Value) + page.BytesPerField})
+			}
 		})
 		return exact
 	}

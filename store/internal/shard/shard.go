@@ -103,7 +103,7 @@ func (s *Shard) Unlock() Receipt {
 // PublishTotals brings Totals, Due and Env.Used up to date.
 func (s *Shard) PublishTotals() {
 	s.dirty = false
-	s.PublishBytes()
+	s.publishBytes()
 	publish(&s.Totals.Keys, int64(s.table.Len()))
 	publish(&s.Totals.Fields, s.counts.fields)
 	publish(&s.Totals.Expiring, s.counts.expiring)
@@ -120,8 +120,8 @@ func (s *Shard) PublishTotals() {
 	}
 }
 
-// PublishBytes brings only the byte counts up to date.
-func (s *Shard) PublishBytes() {
+// publishBytes brings only the byte counts up to date.
+func (s *Shard) publishBytes() {
 	bytes := s.Bytes()
 	if grown := bytes - s.Totals.Bytes.Load(); grown != 0 {
 		s.Totals.Bytes.Store(bytes)

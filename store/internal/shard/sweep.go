@@ -26,12 +26,8 @@ func (s *Shard) GiveWay() {
 	}
 }
 
-// Reclaim is Sweep for a call that needs the memory. It brings the byte counts up
-// to date.
-func (s *Shard) Reclaim(now deadline.Time) {
-	s.reap(Key{now: now}, sliceSize)
-	s.PublishBytes()
-}
+// Reclaim is Sweep for a call that needs the memory.
+func (s *Shard) Reclaim(now deadline.Time) { s.reap(Key{now: now}, sliceSize) }
 
 // Expire removes a key if its own deadline had passed at an instant.
 func (s *Shard) Expire(key string, now deadline.Time) {
