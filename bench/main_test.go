@@ -46,7 +46,7 @@ func TestEveryTargetIsJudged(t *testing.T) {
 
 	text, err := os.ReadFile(table)
 	require.NoError(t, err)
-	assert.Contains(t, string(text), "| workload | row | wilt | otter | map | vs otter | target |\n|---|---|--:|--:|--:|--:|---|\n| small | HGet x1 | ")
+	assert.Contains(t, string(text), "| workload | row | wilt | otter | map | wilt-lru | vs otter | target |\n|---|---|--:|--:|--:|--:|--:|---|\n| small | HGet x1 | ")
 
 	text, err = os.ReadFile(chart)
 	require.NoError(t, err)

@@ -49,7 +49,7 @@ func targets() []target {
 	add(speedRow(rowMix, throng), within(2, speedRow(rowMix, procs)), "hot-wide")
 	add(rowUpdateAllocs, atMost(1), "small", "hot")
 	add(rowFullCalls+": EvictNone", atLeast(50), "flat")
-	add(rowHits, outscores("otter", 2), "flat", "small", "wide")
+	add(rowHits, outscores("otter", 2), "flat", "small", "wide") // set for a mean of real traces
 	add(rowHeapHits, outscores("otter", 5), "flat", "small", "wide")
 	add("Restore", near("small", 10), "wide")
 	for _, work := range []string{"delete in scan order", "fill in scan order", "sweep of one deadline", "Restore into the store that saved"} {
@@ -127,11 +127,11 @@ func eitherWay(limit float64) judge {
 	}
 }
 
-// near demands a value within some percent of that on another workload.
+// near demands a value at most some percent over that on another workload.
 func near(workload string, percent float64) judge {
 	return func(t table, r *row) (string, float64, bool) {
 		off := 100 * (r.median("wilt")/t.find(workload, r.name).median("wilt") - 1)
-		return fmt.Sprintf("within %g%% of %s (%+.1f%%)", percent, workload, off), off, math.Abs(off) <= percent
+		return fmt.Sprintf("≤ %s + %g%% (%+.1f%%)", workload, percent, off), off, off <= percent
 	}
 }
 

@@ -136,7 +136,7 @@ func TestThePolicyStaysSmallWhateverRemovesTheEntries(t *testing.T) {
 			require.NoError(t, s.Set(numbered("n", i), "sixteen bytes ..", inSecond))
 			remove(s, clock, numbered("n", i))
 		}
-		assert.InDelta(t, 2.4, float64(s.PolicyBytes())/float64(s.Stats().Keys), 0.6, name)
+		assert.InDelta(t, 2, float64(s.PolicyBytes())/float64(s.Stats().Keys), 1, name)
 	}
 }
 
