@@ -11,7 +11,7 @@ import (
 // Cold evicts what is seldom used. It is the policy known as S3-FIFO, without links
 // between the entries, each of which has three bits of heat instead.
 //
-//   - A new entry is on probation. Its trace joins a [queue] that spans a fifteenth
+//   - A new entry is on probation. Its trace joins a [queue] that spans a twelfth
 //     of the cap. If it has been used by the time it comes out, it stays; if not, it goes.
 //     So entries that are used once pass through without disturbing the rest.
 //   - What stays counts its uses, up to three. A hand goes round them like that of a
@@ -86,7 +86,7 @@ func (c *Cold) Wrote(s *shard.Shard, use page.Use, write shard.Write) {
 
 func (c *Cold) warming() bool { return c.surplus.Load() > 0 }
 
-func (c *Cold) probationBytes() int64 { return c.cap.max / 15 }
+func (c *Cold) probationBytes() int64 { return c.cap.max / 12 }
 
 func (c *Cold) waiterFor(s *shard.Shard, use page.Use) waiter {
 	return waiter{trace: use.Trace(&c.cap.env.Config), shard: uint8(s.Index())}

@@ -40,11 +40,13 @@ type queue struct {
 	bytes        int64
 }
 
-// push adds w, unless the queue already spans limit bytes.
+// push adds w, unless the queue already spans limit bytes with more than a few entries.
+// A few large ones take no memory here, and the next must not escape its probation.
 func (q *queue) push(w waiter, limit int64) (added bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.bytes > limit {
+	const few = 64
+	if q.bytes > limit && q.count > few {
 		return false
 	}
 	if q.count == len(q.ring) {
