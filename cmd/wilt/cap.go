@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ func parseSize(text string) (int64, error) {
 	unit, known := sizeUnits[text[len(digits):]]
 	if err != nil || !known || count < 1 || count > math.MaxInt64/unit {
 		return 0, errors.New("want a positive whole number of bytes, KiB, MiB or GiB, such as 256MiB")
+	}
+	if digits == text && count < 1<<20 { // with --dir, a forgotten unit would evict the data for good
+		return 0, fmt.Errorf("so small a size needs a unit, such as %dMiB or %[1]dB", count)
 	}
 	return count * unit, nil
 }

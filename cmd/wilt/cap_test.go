@@ -9,7 +9,7 @@ import (
 )
 
 func TestSizesAreReadAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]int64{"1000": 1000, "64KiB": 64 << 10, "256mb": 256 << 20, "256 MB": 256 << 20, "8GiB": 8 << 30} {
+	for text, want := range map[string]int64{"1000b": 1000, "2000000": 2_000_000, "64KiB": 64 << 10, "256mb": 256 << 20, "256 MB": 256 << 20, "8GiB": 8 << 30} {
 		got, err := parseSize(text)
 		assert.NoError(t, err, text)
 		assert.Equal(t, want, got, text)

@@ -57,11 +57,28 @@ func TestWhatAdvanceMadeDueStaysGone(t *testing.T) {
 func TestImportMovesAFileToADirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.Zero(t, wilt(t, "HSETEX h PXAT 4102444800002 FIELDS 1 f v", "--file", "db").status)
-	assert.Equal(t, outcome{err: "wilt: imported 1 keys and 1 fields\n"}, wilt(t, "", "import", "db", "data"))
+	assert.Equal(t, outcome{err: "wilt: imported keys: 1, fields: 1\n"}, wilt(t, "", "import", "db", "data"))
 	assert.Equal(t, outcome{out: "1) (integer) 4102444800002\n"}, wilt(t, "HPEXPIRETIME h FIELDS 1 f", "--dir", "data"))
 	assert.Equal(t,
 		outcome{err: "wilt: data has keys already; import into a new directory\n", status: exitFailure},
 		wilt(t, "", "import", "db", "data"))
+}
+
+func TestAWrongPathLeavesNothingBehind(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("cut", []byte("WILT"), 0o600))
+	require.NoError(t, os.Mkdir("other", 0o700))
+	for args, complaint := range map[string]string{
+		"import cut data": "import cut", "import other data": "import other", "--dir cut": "cut is a file; use it with --file",
+		"salvage other": "holds no store", "salvage missing": "salvage missing",
+	} {
+		got := wilt(t, "", strings.Fields(args)...)
+		assert.Equal(t, exitFailure, got.status, args)
+		assert.Contains(t, got.err, complaint)
+		assert.NotContains(t, got.err, "wilt.lock")
+	}
+	assert.NoDirExists(t, "data")
+	assert.NoFileExists(t, filepath.Join("other", "wilt.lock"))
 }
 
 func TestSalvageOpensADamagedDirectory(t *testing.T) {
@@ -79,7 +96,7 @@ func TestSalvageOpensADamagedDirectory(t *testing.T) {
 	}, wilt(t, "KEYS *", "--dir", "data"))
 	assert.Equal(t, outcome{err: "wilt: read data: " + cause, status: exitFailure}, wilt(t, "", "export", "data"))
 	assert.Equal(t,
-		outcome{err: "wilt: " + cause + "wilt: kept 1 keys and 0 fields; the old files are copied to damaged-1-*\n"},
+		outcome{err: "wilt: " + cause + "wilt: kept keys: 1, fields: 0; the old files are copied to damaged-1-*\n"},
 		wilt(t, "", "salvage", "data"))
 	assert.Equal(t, outcome{err: "wilt: data is sound, and is left as it is\n"}, wilt(t, "", "salvage", "data"))
 	assert.Equal(t, outcome{out: "1) \"a\"\n"}, wilt(t, "KEYS *", "--dir", "data"))

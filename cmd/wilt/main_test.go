@@ -116,6 +116,7 @@ func TestWrongArgumentsAreExplained(t *testing.T) {
 		"--dir d --file f":                 "wilt import",
 		"--eviction cold":                  "--eviction needs --max-bytes",
 		"--max-bytes 1.5GiB":               "positive whole number",
+		"--max-bytes 256":                  "needs a unit",
 		"--max-bytes 0":                    "positive whole number",
 		"--max-bytes 9999999999999GiB":     "positive whole number",
 		"--max-bytes 1MiB --eviction fifo": "want none, cold, lru or soonest",

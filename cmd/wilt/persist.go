@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"sync"
@@ -89,6 +90,9 @@ func (in *instance) sections() []command.Section {
 }
 
 func openDir(path string, options durable.Options) (*durable.Store, error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file; use it with --file, or move it over with 'wilt import %[1]s DIR'", path)
+	}
 	s, err := durable.Open(path, options)
 	if errors.Is(err, durable.ErrDamaged) {
 		err = fmt.Errorf("%w\nrestore a backup, or keep what precedes the damage with 'wilt salvage'", err)
@@ -102,6 +106,9 @@ func importSnapshot(file, dir string, std console) (err error) {
 		return err
 	}
 	defer f.Close()
+	if err := rehearse(f); err != nil { // or an empty store would be left, and pass for the data
+		return fmt.Errorf("import %s: %w", file, err)
+	}
 	s, err := openDir(dir, durable.Options{Store: store.Options{ManualSweep: true}})
 	if err != nil {
 		return err
@@ -116,8 +123,22 @@ func importSnapshot(file, dir string, std console) (err error) {
 	if err != nil {
 		return fmt.Errorf("import %s: %w", file, err)
 	}
-	std.logf("imported %d keys and %d fields", s.Stats().Keys, s.Stats().Fields)
+	std.logf("imported keys: %d, fields: %d", s.Stats().Keys, s.Stats().Fields)
 	return nil
+}
+
+// rehearse checks that a snapshot can be restored, and rewinds it.
+func rehearse(f *os.File) error {
+	s, err := store.New(store.Options{ManualSweep: true})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.Restore(f); err != nil {
+		return err
+	}
+	_, err = f.Seek(0, io.SeekStart)
+	return err
 }
 
 func salvage(dir string, std console) error {

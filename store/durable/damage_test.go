@@ -239,7 +239,7 @@ func TestSalvageKeepsWhatPrecedesTheDamage(t *testing.T) {
 		require.NoError(t, err)
 		d.Before(nil)
 		assert.Contains(t, account, c.name)
-		assert.Contains(t, account, numbered("kept ", c.keys))
+		assert.Contains(t, account, numbered("kept keys: ", c.keys))
 		assert.Empty(t, must(salvage(d, uncompacted)), "it is sound now")
 
 		for _, d := range append(crashes, syncedPart(d)) {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/disk"
@@ -117,6 +120,13 @@ func snapshot(dir disk.Dir, w io.Writer, sizes sizes) error {
 // were at the last compaction. The old files stay, as copies under other names.
 func Salvage(dir string) (account string, err error) {
 	d, err := dirAt(dir)
+	var files []os.DirEntry
+	if err == nil {
+		files, err = os.ReadDir(dir)
+	}
+	if err == nil && !slices.ContainsFunc(files, func(f os.DirEntry) bool { return strings.HasPrefix(f.Name(), "wilt") }) {
+		err = errNoStore // before a lock file is left in somebody's directory
+	}
 	var unlock func() error
 	if err == nil {
 		unlock, err = lock(d, 0)
@@ -146,6 +156,6 @@ func salvage(dir disk.Dir, sizes sizes) (string, error) {
 		return j.save
 	})
 	kept := f.store.Stats()
-	return fmt.Sprintf("%v\nkept %d keys and %d fields; the old files are copied to %s*", damage, kept.Keys, kept.Fields, prefix),
+	return fmt.Sprintf("%v\nkept keys: %d, fields: %d; the old files are copied to %s*", damage, kept.Keys, kept.Fields, prefix),
 		errors.Join(err, f.discard())
 }
