@@ -38,7 +38,7 @@ func (f Features) Invalidate(ctx context.Context, user, name string) error {
 
 // A cache that loads on a miss, refreshes what is in use, and evicts to stay under a memory cap.
 func Example_cache() {
-	s, err := store.New(store.Options{MaxBytes: 64 << 10, Eviction: store.EvictLRU, RefreshAhead: time.Minute})
+	s, err := store.New(store.Options{MaxBytes: 64 << 10, Eviction: store.EvictCold, RefreshAhead: time.Minute})
 	if err != nil {
 		panic(err)
 	}
