@@ -189,11 +189,11 @@ func (l *lock) wakeClaimant() {
 	}
 }
 
-// sitOut waits for a few times as long as a slice of a sweep takes, so that a
-// shard in demand spends most of its time on calls.
+// sitOut waits for about as long as a slice of a sweep takes, so that a shard in
+// demand divides its time between the sweep and the calls.
 func sitOut() {
 	var idle atomic.Bool
-	for range 3 * spins.Load() {
+	for range spins.Load() {
 		idle.Load()
 	}
 }
