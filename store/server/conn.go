@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
 	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/resp"
 )
 
 // linger is how long input is still taken after the last reply. Closing a
