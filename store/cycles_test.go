@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 )
 
@@ -46,7 +47,7 @@ func TestTwoStoresWhoseHandlersCallEachOther(t *testing.T) {
 				}
 				synctest.Wait()
 				close(gate)
-				time.Sleep(10 * time.Second)
+				synctest.Wait() // no time passes: a ring of busy stores cannot wait for a raised bound
 				assert.EqualValues(t, 2*count, handled.Load())
 			})
 		})
@@ -75,6 +76,28 @@ func TestAHandlerThatFeedsWorkersWhoWrite(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		assert.EqualValues(t, 1<<(depth+1)-1, done.Load())
 		close(jobs)
+	})
+}
+
+func TestAWriteWaitsOnlyForTheHandlersThatItFeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, store.Options{EventBuffer: 10})
+		setMany(t, s, 20)
+		ofDeletions, ofWrites := stall(s, store.Deleted), stall(s, store.Rescheduled)
+		go func() { _ = s.FlushAll() }()
+		synctest.Wait()
+		require.NoError(t, s.Set("k", "v", never))
+		var returned atomic.Bool
+		go func() {
+			for range 20 {
+				must(s.Expire("k", inHour, expiry.Always))
+			}
+			returned.Store(true)
+		}()
+		synctest.Wait()
+		ofWrites.release()
+		assert.True(t, returned.Load())
+		ofDeletions.release()
 	})
 }
 

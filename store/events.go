@@ -113,7 +113,7 @@ func (e Event) Fields() iter.Seq2[string, string] {
 // half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When
 // it falls behind by all of it, a write that causes an event waits before it
 // returns, and after as many writes again every write of data does. Reads never
-// wait, and neither do calls from the store's own handlers and loaders. If fn then
+// wait, and neither do calls from any store's handlers and loaders. If fn then
 // stands still, it may be waiting for one of those writers, so the store lets the
 // queue grow a step at a time, ever more slowly.
 //

@@ -15,10 +15,10 @@
 //  3. Reads never wait, though they queue the expiries that they find. So once
 //     writes of another limit's weight have gone by, each further one waits before
 //     it begins.
-//  4. The store's own handlers and loaders never wait.
+//  4. Handlers and loaders never wait, whichever store they are of.
 //
-// A handler may itself be waiting for one of those writers, by way of a channel,
-// a mutex or another store. Nothing tells that from a slow handler, so the bound
+// A handler may itself be waiting for one of those writers, by way of a channel
+// or a mutex. Nothing tells that from a slow handler, so the bound
 // is raised whenever writers wait and the handler stands still: see [rescue].
 package events
 
@@ -48,7 +48,7 @@ type Hub struct {
 	excused atomic.Int64
 
 	mu          sync.Mutex // taken under shards' locks, so nobody waits while holding it
-	caughtUp    sync.Cond  // writers wait here until nobody is behind
+	caughtUp    sync.Cond  // writers wait here for those who are behind
 	progress    sync.Cond  // others wait here for a backlog to shrink
 	subscribers []*subscriber
 	closed      bool
@@ -86,12 +86,14 @@ func (h *Hub) review() {
 			behind |= s.causes
 		}
 	}
-	if uint32(behind) == h.behind.Load() {
+	before := change.Cause(h.behind.Load())
+	if behind == before {
 		return
 	}
-	h.behind.Store(uint32(behind))
-	if behind == 0 {
+	if h.behind.Store(uint32(behind)); behind == 0 {
 		h.excused.Store(0)
+	}
+	if before&^behind != 0 {
 		h.caughtUp.Broadcast()
 	}
 }
@@ -113,14 +115,17 @@ func (h *Hub) AfterWrite(causes change.Cause, bytes int64) {
 
 func (h *Hub) pace(causes change.Cause, bytes int64) {
 	h.excused.Add(weightOf(bytes))
-	if change.Cause(h.behind.Load())&causes != 0 {
-		h.AwaitRoom(context.Background())
-	}
+	h.awaitRoomFor(context.Background(), causes)
 }
 
 // AwaitRoom waits until no subscriber is behind, or until ctx ends.
-func (h *Hub) AwaitRoom(ctx context.Context) {
-	if h.behind.Load() == 0 || h.handlers.Inside() {
+func (h *Hub) AwaitRoom(ctx context.Context) { h.awaitRoomFor(ctx, change.All) }
+
+func (h *Hub) isBehind(causes change.Cause) bool { return change.Cause(h.behind.Load())&causes != 0 }
+
+// awaitRoomFor waits only for those who subscribe to one of the causes.
+func (h *Hub) awaitRoomFor(ctx context.Context, causes change.Cause) {
+	if !h.isBehind(causes) || goroutine.InAnyGroup() {
 		return
 	}
 	defer context.AfterFunc(ctx, func() {
@@ -130,7 +135,7 @@ func (h *Hub) AwaitRoom(ctx context.Context) {
 	})()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for h.behind.Load() != 0 && ctx.Err() == nil {
+	for h.isBehind(causes) && ctx.Err() == nil {
 		h.watchLaggards()
 		h.caughtUp.Wait()
 	}
@@ -154,8 +159,7 @@ func (h *Hub) Flush() {
 	})
 }
 
-// await waits while any subscriber is busy. No raised bound could end such a
-// wait, so the handlers and loaders of every store are spared it.
+// await waits while any subscriber is busy, unless the caller is a handler or a loader.
 func (h *Hub) await(busy func(*subscriber) bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
