@@ -86,12 +86,12 @@ func (c *call) unlock() {
 // read begins a call that changes nothing. A key that exists must hold want,
 // unless that is TypeNone.
 func (o *ops) read(c *call, key string, want Type) error {
+	if o.tx != nil {
+		return o.tx.read(c, key, want)
+	}
 	s := o.store
 	hash := s.env.Hash(key)
 	sh := s.env.ShardOf(hash)
-	if o.tx != nil {
-		return o.tx.read(c, sh, key, hash, want)
-	}
 	// A glance that came first has found that sharing will not do.
 	if glanced := c.Shard() != nil; !glanced && s.env.ReadMode() == shard.Shared {
 		c.JoinShared(sh)
@@ -119,13 +119,22 @@ func (s *Store) readExclusively(c *call, key string, want Type) error {
 	return c.holds(want)
 }
 
-func (tx *Tx) read(c *call, sh *shard.Shard, key string, hash page.Hash, want Type) error {
-	if err := tx.allow(key, false); err != nil {
+func (tx *Tx) read(c *call, key string, want Type) error {
+	hash, err := tx.join(c, key, false)
+	if err != nil {
 		return err
 	}
-	c.Join(sh, false, tx.now)
 	c.Open(key, hash)
 	return c.holds(want)
+}
+
+// join readies a call of the transaction, if that may use the key so.
+func (tx *Tx) join(c *call, key string, writing bool) (page.Hash, error) {
+	hash, err := tx.allow(key, writing)
+	if err == nil {
+		c.Join(tx.store.env.ShardOf(hash), writing, tx.now)
+	}
+	return hash, err
 }
 
 // glance is the short way to read a string or, given isField, a field. It holds no
@@ -133,12 +142,12 @@ func (tx *Tx) read(c *call, sh *shard.Shard, key string, hash page.Hash, want Ty
 // the same call.
 func (o *ops) glance(c *call, key, field string, isField, counts bool) (value string, until deadline.Time, sight shard.Sight) {
 	env := &o.store.env
-	hash := env.Hash(key)
-	if o.tx != nil {
-		if o.tx.allow(key, false) != nil {
-			return "", 0, shard.Unsure
-		}
-		c.Join(env.ShardOf(hash), false, o.tx.now)
+	var hash page.Hash
+	var err error
+	if o.tx == nil {
+		hash = env.Hash(key)
+	} else if hash, err = o.tx.join(c, key, false); err != nil {
+		return "", 0, shard.Unsure
 	}
 	value, until, sight = c.Glance(env, key, hash, field, isField, counts)
 	if sight == shard.Absent && o.tx == nil && o.store.closed.Load() {
@@ -159,13 +168,11 @@ func (c *call) holds(want Type) error {
 // if want is TypeHash, and else the key's. It refuses what it must before anything
 // has changed.
 func (o *ops) write(c *call, key string, want Type, when expiry.When, size payload) (err error) {
-	s := o.store
-	hash := s.env.Hash(key)
-	sh := s.env.ShardOf(hash)
+	var hash page.Hash
 	if o.tx == nil {
-		err = s.enter(c, sh, key, hash, want, when, size)
-	} else if err = o.tx.allow(key, true); err == nil {
-		c.Join(sh, true, o.tx.now)
+		hash = o.store.env.Hash(key)
+		err = o.store.enter(c, key, hash, want, when, size)
+	} else if hash, err = o.tx.join(c, key, true); err == nil {
 		err = o.tx.prepare(c, key, want, when, size)
 	}
 	if err != nil {
@@ -177,7 +184,9 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 
 // enter locks a shard for a write. If the write must wait for room it does so
 // without the lock, and then begins anew.
-func (s *Store) enter(c *call, sh *shard.Shard, key string, hash page.Hash, want Type, when expiry.When, size payload) error {
+func (s *Store) enter(c *call, key string, hash page.Hash, want Type, when expiry.When, size payload) error {
+	sh := s.env.ShardOf(hash)
+	sh.FetchHome(hash.Position())
 	if size > 0 {
 		s.hub.BeforeWrite()
 	}
@@ -187,7 +196,7 @@ func (s *Store) enter(c *call, sh *shard.Shard, key string, hash page.Hash, want
 			return err
 		}
 		if table := sh.Table(); table.Large() { // while check reads the clock
-			table.FetchHome(hash.Position())
+			table.FetchObject(hash.Position())
 		}
 		if err := c.check(want, when, size); err != nil {
 			return err

@@ -72,7 +72,7 @@ func (s *Store) glanceSharing(c *call, keys []string, hashes []page.Hash, items 
 func (s *Store) glanceAtAll(c *call, keys []string, hashes []page.Hash, items []Item) (unsure []int) {
 	for i := -2 * stride; i < len(keys); i++ {
 		if ahead := i + 2*stride; ahead < len(keys) {
-			s.env.ShardOf(hashes[ahead]).Table().FetchHome(hashes[ahead].Position())
+			s.env.ShardOf(hashes[ahead]).FetchHome(hashes[ahead].Position())
 		}
 		if ahead := i + stride; ahead >= 0 && ahead < len(keys) {
 			s.env.ShardOf(hashes[ahead]).Table().FetchObject(hashes[ahead].Position())

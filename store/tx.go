@@ -3,10 +3,12 @@ package store
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -25,13 +27,37 @@ type Tx struct {
 
 type txState struct {
 	scope
-	keys    []string       // those declared; sorted if there are more than fewKeys
-	journal *shard.Journal // nil if it holds no shard
-	size    payload        // of its writes so far
-	refusal error          // of the log, asked once so that it cannot cut the writes in two
+	keys    []declared // sorted if there are more than fewKeys
+	journal shard.Journal
+	size    payload // of its writes so far
+	refusal error   // of the log, asked once so that it cannot cut the writes in two
+	unused  []Tx    // for the transactions to come
 }
 
+// declared is a key that a transaction may use.
+type declared struct {
+	name string
+	hash page.Hash
+}
+
+func (d declared) compare(name string) int { return strings.Compare(d.name, name) }
+
 var txStates = sync.Pool{New: func() any { return new(txState) }}
+
+// txsAtOnce is how many Txs are allocated together. One at a time, they would take a
+// fifteenth of a small transaction.
+const txsAtOnce = 12
+
+func (s *Store) newTx(sc scope) *Tx {
+	t := txStates.Get().(*txState)
+	if len(t.unused) == 0 {
+		t.unused = make([]Tx, txsAtOnce)
+	}
+	tx := &t.unused[len(t.unused)-1]
+	t.unused, t.scope, t.size = t.unused[:len(t.unused)-1], sc, 0
+	tx.store, tx.tx, tx.txState = s, tx, t
+	return tx
+}
 
 // recycle leaves the rest to be overwritten. Clearing it would take a tenth of a small
 // transaction, in write barriers.
@@ -40,9 +66,8 @@ func (t *txState) recycle() {
 		t.keys = nil
 	}
 	for i := range t.keys {
-		t.keys[i] = ""
+		t.keys[i].name = ""
 	}
-	t.journal = nil
 	txStates.Put(t)
 }
 
@@ -74,7 +99,7 @@ type scope struct {
 //
 // Redis: MULTI, EXEC, DISCARD.
 func (s *Store) Update(keys []string, fn func(tx *Tx) error) error {
-	return s.transact(scope{held: s.env.SetOf(keys), users: true}, keys, fn)
+	return s.transact(scope{users: true}, keys, fn)
 }
 
 // UpdateAll is [Store.Update] over every key, and stops the whole store while
@@ -85,18 +110,15 @@ func (s *Store) UpdateAll(fn func(tx *Tx) error) error {
 
 // View is [Store.Update] for reading. A write fails with [ErrReadOnly].
 func (s *Store) View(keys []string, fn func(tx *Tx) error) error {
-	return s.transact(scope{held: s.env.SetOf(keys), readOnly: true, users: true}, keys, fn)
+	return s.transact(scope{readOnly: true, users: true}, keys, fn)
 }
 
 func (s *Store) transact(sc scope, keys []string, fn func(*Tx) error) (err error) {
 	if fn == nil {
 		return fmt.Errorf("%w: nil function", ErrInvalidArgument)
 	}
-	tx := &Tx{txState: txStates.Get().(*txState)}
-	tx.store, tx.tx, tx.scope, tx.size = s, tx, sc, 0
-	if tx.keys = append(tx.keys[:0], keys...); len(keys) > fewKeys {
-		slices.Sort(tx.keys)
-	}
+	tx := s.newTx(sc)
+	tx.declare(keys)
 	if err := tx.begin(); err != nil {
 		return err
 	}
@@ -118,6 +140,22 @@ func (s *Store) transact(sc scope, keys []string, fn func(*Tx) error) (err error
 	return err
 }
 
+// declare adds the keys' shards to those that the transaction is to hold.
+func (tx *Tx) declare(keys []string) {
+	env := &tx.store.env
+	tx.keys = tx.keys[:0]
+	for _, key := range keys {
+		hash := env.Hash(key)
+		sh := env.ShardOf(hash)
+		sh.FetchHome(hash.Position())
+		tx.keys = append(tx.keys, declared{key, hash})
+		tx.held |= sh.Bit()
+	}
+	if len(keys) > fewKeys {
+		slices.SortFunc(tx.keys, func(a, b declared) int { return a.compare(b.name) })
+	}
+}
+
 // begin locks the transaction's shards, which it holds unless begin fails.
 func (tx *Tx) begin() error {
 	s := tx.store
@@ -132,7 +170,7 @@ func (tx *Tx) begin() error {
 			return errReentered
 		}
 		if tx.readOnly || s.cap == nil || !s.cap.Crowded() {
-			tx.journal = s.env.Begin(tx.held, tx.users && !tx.readOnly)
+			s.env.Begin(tx.held, &tx.journal, tx.users && !tx.readOnly)
 			return nil
 		}
 		s.env.ReleaseAll(tx.held, shard.Exclusive)
@@ -179,19 +217,25 @@ func (tx *Tx) usable(writing bool) error {
 	return tx.refusal
 }
 
-func (tx *Tx) allow(key string, writing bool) error {
-	if err := tx.usable(writing); err != nil || tx.anyKey || tx.declares(key) {
-		return err
+// allow refuses a key that the transaction may not use so, or else returns its hash.
+func (tx *Tx) allow(key string, writing bool) (page.Hash, error) {
+	switch err := tx.usable(writing); {
+	case err != nil:
+		return 0, err
+	case tx.anyKey:
+		return tx.store.env.Hash(key), nil
+	case len(tx.keys) > fewKeys:
+		if i, found := slices.BinarySearchFunc(tx.keys, key, declared.compare); found {
+			return tx.keys[i].hash, nil
+		}
+	default:
+		for _, d := range tx.keys {
+			if d.name == key {
+				return d.hash, nil
+			}
+		}
 	}
-	return fmt.Errorf("%w: %.100q", ErrUndeclaredKey, key)
-}
-
-func (tx *Tx) declares(key string) bool {
-	if len(tx.keys) <= fewKeys {
-		return slices.Contains(tx.keys, key)
-	}
-	_, found := slices.BinarySearch(tx.keys, key)
-	return found
+	return 0, fmt.Errorf("%w: %.100q", ErrUndeclaredKey, key)
 }
 
 // within runs the store's own function on a set of shards, in a transaction of its
@@ -215,7 +259,7 @@ func (o *ops) across(keys []string, writing bool, fn func(*Tx) error) error {
 		return err
 	}
 	for _, key := range keys {
-		if err := o.tx.allow(key, writing); err != nil {
+		if _, err := o.tx.allow(key, writing); err != nil {
 			return err
 		}
 	}

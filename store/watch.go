@@ -69,7 +69,7 @@ func (tx *Tx) Changed(w *Watch) (bool, error) {
 	}
 	changed := w.stopped.Load()
 	for _, watch := range w.keys {
-		if err := tx.allow(watch.Key, false); err != nil {
+		if _, err := tx.allow(watch.Key, false); err != nil {
 			return false, err
 		}
 		c := tx.open(watch.Key)

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -10,25 +11,53 @@ import (
 // methods start one of those loads and return, so that a caller with other work, or
 // other lookups, need not stand still meanwhile. None changes a result.
 
+func prefetch(p unsafe.Pointer, lines int) { prefetchAt(uintptr(p), lines) }
+
 // cachedKeys is about the most keys whose table and objects stay in the cache.
 const cachedKeys = 256
 
 // Large reports whether a lookup is likely to wait for memory.
 func (t *Table) Large() bool { return t.count > cachedKeys }
 
-// FetchHome starts on the first load of a Find.
-func (t *Table) FetchHome(position uint32) {
-	if t.count > 0 {
-		prefetch(unsafe.Pointer(&t.entries[t.home(t.place(position))]), 2)
+// Beacon says where a large table's entries are, to those who do not hold its lock
+// yet. A stale one only has the wrong memory loaded.
+type Beacon struct {
+	first atomic.Uintptr // zero for a table that is not large, or is shuffled
+	homes atomic.Uint32
+}
+
+// Follow points b at t as it is now.
+func (b *Beacon) Follow(t *Table) {
+	var first uintptr
+	if t.Large() && t.shuffle == nil {
+		first = uintptr(unsafe.Pointer(&t.entries[0]))
 	}
+	if first != b.first.Load() || first != 0 && uint32(t.homes) != b.homes.Load() {
+		b.homes.Store(uint32(t.homes))
+		b.first.Store(first)
+	}
+}
+
+// FetchHome starts on the first load of a Find.
+func (b *Beacon) FetchHome(position uint32) {
+	if first := b.first.Load(); first != 0 {
+		prefetchAt(b.home(first, position), 2)
+	}
+}
+
+func (b *Beacon) home(first uintptr, position uint32) uintptr {
+	return first + uintptr(uint64(position)*uint64(b.homes.Load())>>32)*unsafe.Sizeof(entry{})
 }
 
 // FetchObject starts on the second.
 func (t *Table) FetchObject(position uint32) {
 	if t.count > 0 {
 		e := &t.entries[t.seek(t.place(position))]
-		prefetch(unsafe.Pointer(e.object), 2)
-		e.prefetch()
+		lines := 2
+		if e.isHash() {
+			lines = smallLines
+		}
+		prefetch(unsafe.Pointer(e.object), lines)
 	}
 }
 

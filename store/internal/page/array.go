@@ -34,8 +34,11 @@ func newEntry(o *Object, place uint32) entry {
 	return entry{o, place, 0}
 }
 
+// isHash loads atomically, since readers who share the lock may be heating a string.
+func (e *entry) isHash() bool { return atomic.LoadUint32(&e.marks)&hashMark != 0 }
+
 func (e *entry) prefetch() {
-	if atomic.LoadUint32(&e.marks)&hashMark != 0 {
+	if e.isHash() {
 		prefetch(unsafe.Pointer(e.object), smallLines)
 	}
 }

@@ -1,9 +1,5 @@
 package page
 
-import "unsafe"
-
-// prefetch starts loading that many cache lines from p on. It is only a hint,
-// so they need not belong to p's allocation, or to any.
-//
-//go:noescape
-func prefetch(p unsafe.Pointer, lines int)
+// prefetchAt starts loading that many cache lines from an address on. It is only a
+// hint, so they need not belong to any allocation.
+func prefetchAt(address uintptr, lines int)

@@ -1,8 +1,8 @@
 #include "textflag.h"
 
-// func prefetch(p unsafe.Pointer, lines int)
-TEXT ·prefetch(SB), NOSPLIT, $0-16
-	MOVQ p+0(FP), AX
+// func prefetchAt(address uintptr, lines int)
+TEXT ·prefetchAt(SB), NOSPLIT, $0-16
+	MOVQ address+0(FP), AX
 	MOVQ lines+8(FP), CX
 
 next:

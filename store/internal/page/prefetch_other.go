@@ -2,6 +2,4 @@
 
 package page
 
-import "unsafe"
-
-func prefetch(unsafe.Pointer, int) {}
+func prefetchAt(uintptr, int) {}

@@ -25,6 +25,7 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	s, mode := k.shard, Unlocked
 	if s == nil {
 		s, mode = env.ShardOf(hash), env.ReadMode()
+		s.FetchHome(hash.Position())
 		var locked bool
 		if mode == Shared && !raceDetector { // Acquire, with its first step inlined
 			locked = s.mu.shareAtOnce() || s.mu.retryShared() || s.await(Shared)
@@ -36,11 +37,11 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 		}
 		k.JoinShared(s)
 	}
-	k.readClockAhead(hash)
 	var fieldHash page.Hash
 	if isField {
 		fieldHash = env.Hash(field)
 	}
+	k.readClockAhead(hash)
 	o, at := s.table.Find(name, hash.Position())
 	spot := page.Vacancy(0)
 	switch sight = Alive; {
@@ -81,7 +82,7 @@ func (k *Key) readClockAhead(hash page.Hash) {
 }
 
 func (k *Key) fetchAndReadClock(hash page.Hash) {
-	if k.shard.table.FetchHome(hash.Position()); k.shard.table.Due() != deadline.Never {
+	if k.shard.table.FetchObject(hash.Position()); k.shard.table.Due() != deadline.Never {
 		k.Now()
 	}
 }

@@ -42,28 +42,22 @@ func (r *Receipt) Add(other Receipt) {
 	r.Causes, r.Position = r.Causes|other.Causes, max(r.Position, other.Position)
 }
 
-// Begin has the shards of a set, which the caller holds and which is not empty,
-// share one journal until they are unlocked.
-func (e *Env) Begin(held Set, undoable bool) *Journal {
-	j := &e.First(held).own
-	j.undoable = undoable
-	for s := range e.Each(held & (held - 1)) {
+// Begin has the shards of a set, which the caller holds, share the empty journal j
+// until they are unlocked.
+func (e *Env) Begin(held Set, j *Journal, undoable bool) {
+	j.undoable, j.origin = undoable, nil
+	for s := range e.Each(held) {
 		s.journal = j
 	}
-	return j
 }
 
-// End unlocks the shards of a transaction that worked at the given instant.
+// End unlocks the shards of a transaction that worked at the given instant, and
+// leaves its journal empty.
 func (e *Env) End(held Set, now deadline.Time) (receipt Receipt) {
-	first := e.First(held)
-	first.own.undoable, first.own.origin = false, nil
-	// The journal is the first shard's, which must therefore be unlocked last.
-	for s := range e.Each(held & (held - 1)) {
+	for s := range e.Each(held) {
 		s.latest = now
 		receipt.Add(s.Unlock())
 	}
-	first.latest = now
-	receipt.Add(first.Unlock())
 	return receipt
 }
 

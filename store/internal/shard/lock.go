@@ -19,8 +19,13 @@ type lock struct {
 	state atomic.Int32 // the number of readers, and the bits below
 	// wanted says that someone has had to spin. The sweeper clears it.
 	wanted atomic.Bool
-	queue  chan struct{} // the head has its one place; the others wait in order
-	turn   chan struct{} // wakes the claimant
+	*sleepers
+}
+
+// sleepers is apart from its lock, whose cache line has no room to spare.
+type sleepers struct {
+	queue chan struct{} // the head has its one place; the others wait in order
+	turn  chan struct{} // wakes the claimant
 }
 
 const (
@@ -51,7 +56,7 @@ func tuneSpins() { spins.Store(int32(8000 * min(runtime.GOMAXPROCS(0)-1, 1))) }
 
 func (l *lock) init() {
 	// Made with the store, the channels belong to its synctest bubble or to none.
-	l.queue, l.turn = make(chan struct{}, 1), make(chan struct{}, 1)
+	l.sleepers = &sleepers{make(chan struct{}, 1), make(chan struct{}, 1)}
 }
 
 // tryShared takes the lock if that needs no more than a spin.

@@ -36,16 +36,17 @@ type Shard struct {
 	// latest is the instant of the last exclusive holder who read the clock.
 	latest      deadline.Time
 	objectBytes int64
+	journal     *Journal // own, or that of the transaction that holds the lock
 	// dirty says that the table or the counts changed since the last Unlock.
 	dirty bool
 
+	page.Beacon
 	env     *Env
 	table   page.Table
-	journal *Journal // own, or that of the transaction that holds the lock
 	watches watches
 	loads   loads
 	index   int
-	_       [40]byte // to a cache line of its own, on a 64-bit machine
+	_       [32]byte // to a cache line of its own, on a 64-bit machine
 
 	counts counts
 	Totals Totals
@@ -103,6 +104,7 @@ func (s *Shard) Unlock() Receipt {
 // PublishTotals brings Totals, Due and Env.Used up to date.
 func (s *Shard) PublishTotals() {
 	s.dirty = false
+	s.Follow(&s.table)
 	s.publishBytes()
 	publish(&s.Totals.Keys, int64(s.table.Len()))
 	publish(&s.Totals.Fields, s.counts.fields)
