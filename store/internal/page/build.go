@@ -3,6 +3,7 @@ package page
 import (
 	"math/bits"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -12,12 +13,20 @@ import (
 // where one Put after another copies it a dozen times, and finds a big hash's
 // pages gone from the cache. The zero Builder is empty.
 type Builder struct {
-	// sheets hold the fields in the order they came, sheetFields to a page.
+	// sheets hold the fields, sheetFields to a page.
 	sheets []leaf
-	refs   []ref
+	// filling has the sheet that each lane's next field goes to. A lane is a range of
+	// positions, and its sheets fit the cache while its pages are built from them.
+	filling [1 << laneBits]uint32
+	refs    []ref // in the order the fields came
 }
 
-const sheetFields = 128
+const (
+	sheetFields = 128
+	laneBits    = 8
+	// The fields before this many all go to the first lane.
+	laneless = sheetFields << laneBits / 2
+)
 
 // ref is a field of a Builder.
 type ref struct {
@@ -31,20 +40,24 @@ func (b *Builder) Len() int { return len(b.refs) }
 
 // Add adds a copy of f. It replaces an earlier field of the same name.
 func (b *Builder) Add(f Field, config *Config) {
-	number := len(b.refs)
-	if number/sheetFields == len(b.sheets) {
+	hash := config.Hash(f.Name)
+	filling := &b.filling[0]
+	if len(b.refs) >= laneless {
+		filling = &b.filling[prefix(hash.Position(), laneBits)]
+	}
+	if len(b.sheets) == 0 || b.sheets[*filling].count == sheetFields {
+		*filling = uint32(len(b.sheets))
 		b.sheets = append(b.sheets, leaf{page: newPage("", deadline.Never, config.trailer(), 0)})
 	}
-	sheet := &b.sheets[number/sheetFields]
+	sheet := &b.sheets[*filling]
 	if need := slotSize + recordSize(f) + int(sheet.trailer); sheet.room() < need {
-		*sheet = sheet.rebuilt("", need*(sheetFields-number%sheetFields))
+		*sheet = sheet.rebuilt("", need*(sheetFields-int(sheet.count)))
 	}
-	hash := config.Hash(f.Name)
 	index := sheet.put(-1, hash.tag(), f)
 	if len(b.refs) == cap(b.refs) {
 		b.refs = slices.Grow(b.refs, len(b.refs)) // append would add only a quarter
 	}
-	b.refs = append(b.refs, ref{hash.Position(), uint32(number / sheetFields), sheet.slots()[index]})
+	b.refs = append(b.refs, ref{hash.Position(), *filling, sheet.slots()[index]})
 }
 
 // Build returns the hash, with every field stamped now if the store keeps stamps,
@@ -59,9 +72,9 @@ func (b *Builder) Build(key string, until deadline.Time, now Stamp) *Object {
 	var depth uint8
 	if len(b.refs) > maxFields {
 		depth = uint8(bits.Len(uint(len(b.refs) / fieldsToDouble)))
+		sortByPosition(b.refs)
 	}
 	hash := newBig(key, until, depth)
-	spare := make([]ref, len(b.refs))
 	var build func(refs []ref, first uint32, depth uint8)
 	build = func(refs []ref, first uint32, depth uint8) {
 		if len(refs) <= maxFields || depth == 32 {
@@ -71,7 +84,7 @@ func (b *Builder) Build(key string, until deadline.Time, now Stamp) *Object {
 			return
 		}
 		bit := uint32(width(depth + 1))
-		low := partition(refs, spare, bit)
+		low := sort.Search(len(refs), func(i int) bool { return refs[i].position&bit != 0 })
 		build(refs[:low], first, depth+1)
 		build(refs[low:], first|bit, depth+1)
 	}
@@ -80,18 +93,25 @@ func (b *Builder) Build(key string, until deadline.Time, now Stamp) *Object {
 	return &hash.Object
 }
 
-// partition moves the refs whose positions lack bit to the front, and counts
-// them. Both parts keep their order.
-func partition(refs, spare []ref, bit uint32) (low int) {
-	high := 0
-	for _, r := range refs {
-		// Writing to both sides costs less than a branch that is a coin toss.
-		refs[low], spare[high] = r, r
-		side := int(min(r.position&bit, 1))
-		low, high = low+1-side, high+side
+// sortByPosition is a radix sort, a byte at a time. Repeats of a name keep their order.
+func sortByPosition(refs []ref) {
+	spare := make([]ref, len(refs))
+	for shift := 0; shift < 32; shift += 8 { // an even number of passes ends in refs
+		var next [256]int
+		for _, r := range refs {
+			next[uint8(r.position>>shift)]++
+		}
+		before := 0
+		for digit, count := range next {
+			next[digit], before = before, before+count
+		}
+		for _, r := range refs {
+			at := &next[uint8(r.position>>shift)]
+			spare[*at] = r
+			*at++
+		}
+		refs, spare = spare, refs
 	}
-	copy(refs[low:], spare[:high])
-	return low
 }
 
 func (b *Builder) leaf(key string, refs []ref, now Stamp) leaf {
@@ -125,6 +145,7 @@ func (b *Builder) leaf(key string, refs []ref, now Stamp) leaf {
 func (b *Builder) reset() {
 	first := b.sheets[0].page
 	first.count, first.used = 0, 0
+	clear(b.filling[:])
 	b.sheets = slices.Delete(b.sheets, 1, len(b.sheets))
 	b.sheets[0], b.refs = leaf{page: first}, b.refs[:0]
 }

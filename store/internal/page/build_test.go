@@ -33,6 +33,7 @@ func TestBuilder(t *testing.T) {
 			"a full page":  {names(maxFields), []string{"v"}},
 			"one more":     {names(maxFields + 1), []string{"v"}},
 			"many":         {names(3000), []string{"", "value", long[1:], long}},
+			"in lanes":     {slices.Repeat(names(laneless+1001), 2), []string{"1", "2"}},
 			"long texts":   {[]string{"f", long, "g"}, []string{long, "v"}},
 			"a repeat":     {[]string{"f", "g", "f"}, []string{"1", "2", "3"}},
 			"only repeats": {slices.Repeat([]string{"f"}, 20_000), []string{long[1:], long, "v"}},
