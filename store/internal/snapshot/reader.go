@@ -11,7 +11,7 @@ type Reader struct {
 	in     blockReader
 	unread string // the rest of the current block
 	rules  grammar
-	err    error // final; once it is set, the decoding methods return zeros
+	err    error // final; once it is set, what the decoding methods return is void
 }
 
 // NewReader returns a Reader on r.
@@ -87,7 +87,11 @@ func (r *Reader) byte() byte {
 }
 
 func (r *Reader) uvarint() uint64 {
-	var n uint64
+	if n, size := binary.Uvarint([]byte(r.unread[:min(len(r.unread), binary.MaxVarintLen64)])); size > 0 {
+		r.unread = r.unread[size:]
+		return n
+	}
+	var n uint64 // It goes on in the next block, or is too large.
 	for i := 0; r.err == nil; i++ {
 		b := r.byte()
 		if i == binary.MaxVarintLen64-1 && b > 1 {
