@@ -45,6 +45,7 @@ type conn struct {
 	encoder encoder
 
 	// The rest belongs to the connection's goroutine.
+	readSocket    func([]byte) (int, error)
 	reader        *resp.Reader
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
@@ -61,7 +62,7 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{server: s, socket: socket, id: id, started: time.Now(), tracker: &tracker{id: id}}
 	c.account.budget = &s.budget
 	c.session = s.table.NewSession(c)
-	c.reader = resp.NewReader(c, command.Split)
+	c.readSocket, c.reader = directReader(socket), resp.NewReader(c, command.Split)
 	c.outbox = newOutbox(c)
 	c.encoder.Writer = resp.NewWriter(c.outbox)
 	c.setAuthenticated(s.opts.Password == "")
@@ -109,7 +110,7 @@ func (c *conn) Read(p []byte) (int, error) {
 		runtime.Gosched()
 	}
 	c.ran = 0
-	n, err := c.socket.Read(p)
+	n, err := c.readSocket(p)
 	c.traffic.bytesIn.Add(int64(n))
 	return n, err
 }
