@@ -78,7 +78,8 @@ func (s *Store) awaitRoom(size payload) error {
 	return nil
 }
 
-// prepare refuses a transaction's write before it has changed anything.
+// prepare refuses a transaction's write before it has changed anything. Its search for
+// room ends every handle, and outdates the objects that they gave.
 func (tx *Tx) prepare(c *call, key string, want Type, when expiry.When, size payload) error {
 	if err := c.check(want, when, size); err != nil {
 		return err

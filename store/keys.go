@@ -138,7 +138,9 @@ func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err e
 		if _, err := tx.prepareAll(expiry.Keep(), size); err != nil {
 			return err
 		}
-		carried = true
+		// Looking for room may have replaced the object, if a Save has it frozen.
+		source = tx.open(from)
+		object, carried = source.Object(), true
 		switch target := tx.open(to); {
 		case how == duplicate:
 			target.Verb = change.Copied

@@ -236,3 +236,25 @@ func TestManyTinyKeysAreWeighedWithTheirOverhead(t *testing.T) {
 		assert.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes), count)
 	}
 }
+
+// A write to an overfull store searches for victims. That corrects a hash's index, and
+// so during a Save replaces the object that Rename or Copy is about to carry.
+func TestRenamingInAnOverfullStoreThatIsBeingSaved(t *testing.T) {
+	s, now := openManual(t, store.Options{MaxBytes: 1 << 20, Eviction: store.EvictSoonest})
+	for i, err := 0, error(nil); err == nil; i++ {
+		must(s.Expire("h", inHour, expiry.Always))
+		_, err = s.HSet("h", numbered("f", i), hundredBytes, never)
+	}
+	fields := must(s.HKeys("h"))
+	for _, ttl := range []time.Duration{time.Minute, 2 * time.Minute} { // leaves the index early
+		for _, field := range fields {
+			must(s.HExpire("h", field, expiry.After(ttl), expiry.Always))
+		}
+	}
+	rename := sync.OnceValue(func() error { return s.Rename("h", "longer") })
+	require.NoError(t, s.Save(writerFunc(func(p []byte) (int, error) { return len(p), rename() })))
+	require.NoError(t, s.Check())
+	now.Add(2 * time.Minute)
+	s.Sweep()
+	assert.Zero(t, s.Stats().Fields)
+}
