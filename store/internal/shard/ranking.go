@@ -135,12 +135,17 @@ func (k *Key) RankFields(r *Ranking) {
 			offerPage(position)
 		}
 	}
+	if k.shared {
+		return
+	}
 	for _, position := range early {
-		if !k.shared {
-			k.reapPage(position, 0) // which removes nothing
-		}
+		k.correctDue(position)
 	}
 }
+
+// correctDue makes exact the due of the page at position. No deadline is zero, so it
+// removes nothing.
+func (k *Key) correctDue(position uint32) { k.reapPage(position, 0) }
 
 // FirstDue returns an entry whose deadline is the shard's due. If it finds none, the
 // due was early, and it has taken a step to correct it.
@@ -165,7 +170,7 @@ func (s *Shard) FirstDue() (entry Entry, found bool) {
 		}
 	})
 	if !entry.IsField {
-		k.reapPage(position, 0) // which removes nothing
+		k.correctDue(position)
 	}
 	return entry, entry.IsField
 }
