@@ -12,7 +12,7 @@ import (
 )
 
 // Clock is a source of wall time. It must be safe for concurrent use, and must
-// not call the store that reads it.
+// neither panic nor call the store that reads it, which holds a lock meanwhile.
 type Clock interface {
 	Now() time.Time
 }
