@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // refusal is an error in Redis's words, code included.
@@ -56,6 +57,8 @@ func failure(name string, err error) Reply {
 		return Errorf("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	case errors.Is(err, store.ErrFull):
 		return Errorf("OOM command not allowed when used memory > 'maxmemory'.")
+	case errors.Is(err, inside.ErrUnwritable):
+		return Errorf("MISCONF %v", err)
 	default:
 		return Errorf("ERR %v", err)
 	}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/command"
 	"github.com/wilt/wilt/store/durable/internal/simdisk"
 )
 
@@ -188,6 +189,8 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 				assert.ErrorIs(t, err, ErrUnwritable)
 				assert.ErrorIs(t, err, syscall.ENOSPC)
 			}
+			session := command.NewTable(s.Store, command.Host[int]{}).NewSession(0)
+			assert.Regexp(t, "^MISCONF .*no space", session.Do([]string{"SET", "later", "v"}).Text)
 			load := func(context.Context) (string, expiry.When, error) { return "loaded", never, nil }
 			assert.Equal(t, "loaded", must(s.GetOrLoad(t.Context(), "missing", load)))
 			assert.ErrorIs(t, s.Sync(), ErrUncertain)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/wal"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // The errors that this package adds to those of package store. Test for them
@@ -24,7 +25,7 @@ var (
 	// ErrUnwritable reports a write that was refused, and changed nothing, because
 	// the store has yet to recover from a failure of the disk. It wraps the disk's
 	// error.
-	ErrUnwritable = errors.New("writes are refused until the disk works again")
+	ErrUnwritable = inside.ErrUnwritable
 )
 
 // Sync says when writes are made safe from a power cut.

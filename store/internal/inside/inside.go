@@ -75,3 +75,6 @@ type Stage interface {
 
 // ErrInfinite is wrapped in the overflow of a value that was infinite already.
 var ErrInfinite = errors.New("the value is infinite")
+
+// ErrUnwritable is package durable's, and is here so that package command can word it.
+var ErrUnwritable = errors.New("writes are refused until the disk works again")
