@@ -38,7 +38,7 @@ func (st stage) load(r io.Reader, admit func(bytes int, until deadline.Time) err
 	putHash := func() {
 		if fields.Len() > 0 {
 			k := st.open(key.Name)
-			k.Put(fields.Build(key.Name, deadlineOf(key), 0), "")
+			k.Put(fields.Build(key.Name, deadlineOf(key), 0, &st.env.Config), "")
 		}
 	}
 	defer putHash()

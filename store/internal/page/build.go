@@ -2,9 +2,9 @@ package page
 
 import (
 	"math/bits"
+	"runtime"
 	"slices"
-	"sort"
-	"unsafe"
+	"sync"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -13,139 +13,107 @@ import (
 // where one Put after another copies it a dozen times, and finds a big hash's
 // pages gone from the cache. The zero Builder is empty.
 type Builder struct {
-	// sheets hold the fields, sheetFields to a page.
-	sheets []leaf
-	// filling has the sheet that each lane's next field goes to. A lane is a range of
-	// positions, and its sheets fit the cache while its pages are built from them.
-	filling [1 << laneBits]uint32
-	refs    []ref // in the order the fields came
+	lanes  [1 << laneBits]lane
+	depth  uint8 // the leading bits that choose a lane: none until there are fieldsForLanes
+	count  int
+	cutter cutter
 }
 
 const (
-	sheetFields = 128
-	laneBits    = 8
-	// The fields before this many all go to the first lane.
-	laneless = sheetFields << laneBits / 2
+	laneBits = 6
+	// Fewer fields fit the cache as one lane, and are not worth dealing out.
+	fieldsForLanes = 4 * sheetFields << laneBits
 )
 
-// ref is a field of a Builder.
-type ref struct {
-	position uint32
-	sheet    uint32
-	slot     slot // which stays good: a sheet has no garbage, so growing moves no record from its end
-}
-
 // Len returns how many fields were added since the last Build.
-func (b *Builder) Len() int { return len(b.refs) }
+func (b *Builder) Len() int { return b.count }
 
 // Add adds a copy of f. It replaces an earlier field of the same name.
 func (b *Builder) Add(f Field, config *Config) {
+	if b.count == fieldsForLanes {
+		b.spread(config)
+	}
 	hash := config.Hash(f.Name)
-	filling := &b.filling[0]
-	if len(b.refs) >= laneless {
-		filling = &b.filling[prefix(hash.Position(), laneBits)]
+	b.laneOf(hash).sheetFor(recordSize(f), config).put(-1, hash.tag(), f)
+	b.count++
+}
+
+func (b *Builder) laneOf(hash Hash) *lane { return &b.lanes[prefix(hash.Position(), b.depth)] }
+
+// spread deals the fields of the only lane out to all.
+func (b *Builder) spread(config *Config) {
+	only := b.lanes[0]
+	b.lanes[0], b.depth = nil, laneBits
+	for _, sheet := range only {
+		for _, s := range sheet.slots() {
+			r := sheet.record(s)
+			b.laneOf(config.Hash(sheet.text(r.name()))).sheetFor(r.size(), config).adopt(sheet, s)
+		}
 	}
-	if len(b.sheets) == 0 || b.sheets[*filling].count == sheetFields {
-		*filling = uint32(len(b.sheets))
-		b.sheets = append(b.sheets, leaf{page: newPage("", deadline.Never, config.trailer(), 0)})
-	}
-	sheet := &b.sheets[*filling]
-	if need := slotSize + recordSize(f) + int(sheet.trailer); sheet.room() < need {
-		*sheet = sheet.rebuilt("", need*(sheetFields-int(sheet.count)))
-	}
-	index := sheet.put(-1, hash.tag(), f)
-	if len(b.refs) == cap(b.refs) {
-		b.refs = slices.Grow(b.refs, len(b.refs)) // append would add only a quarter
-	}
-	b.refs = append(b.refs, ref{hash.Position(), *filling, sheet.slots()[index]})
 }
 
 // Build returns the hash, with every field stamped now if the store keeps stamps,
 // and leaves the Builder empty. It must have a field.
-func (b *Builder) Build(key string, until deadline.Time, now Stamp) *Object {
+func (b *Builder) Build(key string, until deadline.Time, now Stamp, config *Config) *Object {
 	defer b.reset()
-	if len(b.refs) <= maxFields && b.sheets[0].long == nil && !isLong(key) {
-		small := b.leaf(key, b.refs, now)
+	if only := b.lanes[0]; b.count <= maxFields && only[0].long == nil && !isLong(key) {
+		refs := make([]ref, 0, maxFields)
+		for _, s := range only[0].slots() {
+			refs = append(refs, ref{slot: s})
+		}
+		small := only.gather(key, refs, now, config)
 		small.deadline = until
 		return &small.Object
 	}
 	var depth uint8
-	if len(b.refs) > maxFields {
-		depth = uint8(bits.Len(uint(len(b.refs) / fieldsToDouble)))
-		sortByPosition(b.refs)
+	if b.count > maxFields {
+		depth = uint8(bits.Len(uint(b.count / fieldsToDouble)))
 	}
 	hash := newBig(key, until, depth)
-	var build func(refs []ref, first uint32, depth uint8)
-	build = func(refs []ref, first uint32, depth uint8) {
-		if len(refs) <= maxFields || depth == 32 {
-			l := b.leaf("", refs, now)
-			l.depth = depth
-			hash.enter(first, l)
-			return
-		}
-		bit := uint32(width(depth + 1))
-		low := sort.Search(len(refs), func(i int) bool { return refs[i].position&bit != 0 })
-		build(refs[:low], first, depth+1)
-		build(refs[low:], first|bit, depth+1)
+	if b.depth == 0 {
+		hash.enterRun(0, b.cutter.cut(b.lanes[0], 0, now, config))
+	} else {
+		enterLanes(hash, b.lanes, now, config)
 	}
-	build(b.refs, 0, 0)
 	hash.directory.trim(hash.count) // names may have been repeated
 	return &hash.Object
 }
 
-// sortByPosition is a radix sort, a byte at a time. Repeats of a name keep their order.
-func sortByPosition(refs []ref) {
-	spare := make([]ref, len(refs))
-	for shift := 0; shift < 32; shift += 8 { // an even number of passes ends in refs
-		var next [256]int
-		for _, r := range refs {
-			next[uint8(r.position>>shift)]++
-		}
-		before := 0
-		for digit, count := range next {
-			next[digit], before = before, before+count
-		}
-		for _, r := range refs {
-			at := &next[uint8(r.position>>shift)]
-			spare[*at] = r
-			*at++
-		}
-		refs, spare = spare, refs
+// enterLanes cuts the lanes on all processors. Each is one worker's alone.
+func enterLanes(hash *big, lanes [1 << laneBits]lane, now Stamp, config *Config) {
+	var entering sync.Mutex // guards hash
+	var workers sync.WaitGroup
+	stride := min(len(lanes), runtime.GOMAXPROCS(0))
+	for first := range stride {
+		workers.Go(func() {
+			var c cutter
+			for i := first; i < len(lanes); i += stride {
+				leaves := c.cut(lanes[i], laneBits, now, config)
+				entering.Lock()
+				hash.enterRun(uint32(i)<<(32-laneBits), leaves)
+				entering.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// enterRun enters leaves that follow each other from position on.
+func (b *big) enterRun(position uint32, leaves []leaf) {
+	for _, l := range leaves {
+		b.enter(position, l)
+		position += uint32(width(l.depth))
 	}
 }
 
-func (b *Builder) leaf(key string, refs []ref, now Stamp) leaf {
-	for _, r := range refs { // all at once, as they lie far apart
-		prefetch(unsafe.Pointer(&b.sheets[r.sheet].record(r.slot)[0]), 2)
-	}
-	room := 0
-	for _, r := range refs[:min(len(refs), maxFields)] { // any more are most likely repeats
-		sheet, s := b.sheets[r.sheet], r.slot
-		room += slotSize + sheet.footprint(sheet.record(s))
-	}
-	l := leaf{page: newPage(key, deadline.Never, b.sheets[0].trailer, room)}
-	for _, r := range refs {
-		sheet, s := b.sheets[r.sheet], r.slot
-		source := sheet.record(s)
-		if _, _, earlier := l.lookUp(sheet.text(source.name()), Hash(s.tag())); earlier.Found() {
-			l.remove(earlier.index)
-		}
-		if need := slotSize + sheet.footprint(source); l.room() < need {
-			l.grow(need)
-		}
-		if l.trailer > 0 {
-			source.setStamp(now)
-		}
-		l.adopt(sheet, s)
-	}
-	return l
-}
-
-// reset keeps the first sheet for the next hash. No string points into it.
+// reset keeps the first sheet of an only lane for the next hash. No string points into it.
 func (b *Builder) reset() {
-	first := b.sheets[0].page
+	if b.depth > 0 {
+		*b = Builder{}
+		return
+	}
+	first := b.lanes[0][0].page
 	first.count, first.used = 0, 0
-	clear(b.filling[:])
-	b.sheets = slices.Delete(b.sheets, 1, len(b.sheets))
-	b.sheets[0], b.refs = leaf{page: first}, b.refs[:0]
+	b.lanes[0] = slices.Delete(b.lanes[0], 1, len(b.lanes[0]))
+	b.lanes[0][0], b.count = leaf{page: first}, 0
 }

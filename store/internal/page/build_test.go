@@ -29,15 +29,17 @@ func TestBuilder(t *testing.T) {
 			names  []string
 			values []string
 		}{
-			"one":          {names(1), []string{""}},
-			"a full page":  {names(maxFields), []string{"v"}},
-			"one more":     {names(maxFields + 1), []string{"v"}},
-			"many":         {names(3000), []string{"", "value", long[1:], long}},
-			"in lanes":     {slices.Repeat(names(laneless+1001), 2), []string{"1", "2"}},
-			"long texts":   {[]string{"f", long, "g"}, []string{long, "v"}},
-			"a repeat":     {[]string{"f", "g", "f"}, []string{"1", "2", "3"}},
-			"only repeats": {slices.Repeat([]string{"f"}, 20_000), []string{long[1:], long, "v"}},
-			long:           {names(2), []string{"v"}},
+			"one":           {names(1), []string{""}},
+			"a full page":   {names(maxFields), []string{"v"}},
+			"one more":      {names(maxFields + 1), []string{"v"}},
+			"many":          {names(3000), []string{"", "value", long[1:], long}},
+			"in lanes":      {slices.Repeat(names(fieldsForLanes+1001), 2), []string{"1", "2"}},
+			"a full lane":   {names(fieldsForLanes), []string{"v"}},
+			"long in lanes": {append([]string{long}, names(fieldsForLanes)...), []string{"", long, "v"}},
+			"long texts":    {[]string{"f", long, "g"}, []string{long, "v"}},
+			"a repeat":      {[]string{"f", "g", "f"}, []string{"1", "2", "3"}},
+			"only repeats":  {slices.Repeat([]string{"f"}, 20_000), []string{long[1:], long, "v"}},
+			long:            {names(2), []string{"v"}},
 		} {
 			want[key] = map[string]Field{}
 			for i, name := range shape.names {
@@ -45,7 +47,7 @@ func TestBuilder(t *testing.T) {
 				b.Add(field, &f.config)
 				want[key][name] = field
 			}
-			f.Insert(b.Build(key, 5000, 7), f.position(key))
+			f.Insert(b.Build(key, 5000, 7, &f.config), f.position(key))
 		}
 		f.check()
 		for key, fields := range want {
@@ -69,7 +71,7 @@ func TestBuilderKeepsASmallHashInOrder(t *testing.T) {
 		b.Add(Field{name, "v", deadline.Never}, &f.config)
 	}
 	var got []string
-	for field := range b.Build("h", deadline.Never, 0).Fields() {
+	for field := range b.Build("h", deadline.Never, 0, &f.config).Fields() {
 		got = append(got, field.Name)
 	}
 	if !slices.Equal(got, names(maxFields)) {
