@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"slices"
+
 	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -24,10 +26,10 @@ type Journal struct {
 	withheld bool
 	origin   *change.Origin
 
-	records []change.Record
-	undo    []undo  // if undoable, one for each deletion
-	shards  Set     // that the records are of
-	written []Entry // since the lock was taken, if the store evicts
+	records []change.Record // the room after them is blank
+	undo    []undo          // if undoable, one for each deletion
+	shards  Set             // that the records are of
+	written []Entry         // since the lock was taken, if the store evicts
 }
 
 // Receipt is what a call needs to know of its commit.
@@ -70,29 +72,67 @@ func (s *Shard) wants(cause change.Cause) bool {
 	return s.env.Feed.Wanted()&cause != 0 || s.journal.undoable || s.watches != nil || s.loads != nil
 }
 
-// note hands a mutator's record to its consumers. Only a deletion has a u.
-func (s *Shard) note(r *change.Record, u *undo) {
-	s.loads.notice(r)
+// draft returns a record for a mutator to fill, and note must follow before anything
+// else changes. It already lies at the end of the journal, since a transaction records
+// every write and would spend long on copying.
+func (k *Key) draft(cause change.Cause, scope change.Scope) *change.Record {
+	j := k.shard.journal
+	if n := len(j.records); n >= longRun || n == cap(j.records) {
+		j.makeRoom(k.shard.env)
+	}
+	j.records = j.records[:len(j.records)+1]
+	r := &j.records[len(j.records)-1]
+	r.Cause, r.Scope, r.Key, r.Origin = cause, scope, k.name, j.origin
+	return r
+}
+
+// note hands the draft to its consumers, and drops it unless the journal keeps it.
+func (k *Key) note(r *change.Record) {
+	s, j := k.shard, k.shard.journal
+	if s.loads != nil { // spares a call
+		s.loads.notice(r)
+	}
 	if r.Old.Exists || r.New.Exists { // a deletion that found nothing is news to loads alone
-		s.watches.notice(r)
-		s.journal.add(s.env, s.Bit(), r, u)
+		if s.watches.notice(r); j.keeps(s.env, r.Cause) {
+			j.count(r, s.Bit())
+			return
+		}
+	}
+	j.dropLast()
+}
+
+func (j *Journal) dropLast() {
+	last := len(j.records) - 1
+	j.records[last] = change.Record{}
+	j.records = j.records[:last]
+}
+
+// add is for a record that is of no one shard, and that loads and watches have seen.
+func (j *Journal) add(env *Env, r *change.Record) {
+	if j.keeps(env, r.Cause) {
+		j.makeRoom(env)
+		r.Origin = j.origin
+		j.records = append(j.records, *r)
+		j.count(r, All)
 	}
 }
 
-func (j *Journal) add(env *Env, of Set, r *change.Record, u *undo) {
-	if (!j.undoable || r.Cause&removals != 0) && env.Feed.Wanted()&r.Cause == 0 {
-		return
-	}
-	if j.undoable && r.Cause == change.Deleted {
-		j.undo = append(j.undo, *u)
-	}
+// keeps reports whether a rollback or an observer needs the records of a cause.
+func (j *Journal) keeps(env *Env, cause change.Cause) bool {
+	return j.undoable && cause&removals == 0 || env.Feed.Wanted()&cause != 0
+}
+
+func (j *Journal) count(r *change.Record, of Set) {
+	j.causes |= r.Causes()
+	j.shards |= of
+}
+
+// makeRoom sees to it that another record fits.
+func (j *Journal) makeRoom(env *Env) {
 	if len(j.records) >= longRun && j.causes&^removals == 0 {
 		j.publish(env)
 	}
-	r.Origin = j.origin
-	j.records = append(j.records, *r)
-	j.causes |= r.Causes()
-	j.shards |= of
+	j.records = slices.Grow(j.records, 2) // two fill whole cache lines, which no other core shares
 }
 
 // commit ends the batch, and returns its causes.
@@ -117,6 +157,7 @@ func (j *Journal) publish(env *Env) {
 		}
 	}
 	env.Feed.Publish(j.records, j.causes)
+	j.dropLast() // mostly the only one, which so needs no call to the runtime
 	empty(&j.records)
 	j.shards = 0
 }

@@ -32,7 +32,9 @@ func (e *Env) Clear(now deadline.Time) {
 		tables, u.sizes = append(tables, s.table), append(u.sizes, s.sizes())
 		s.Drop()
 	}
-	e.Shards[0].journal.add(e, All, &r, &u)
+	j := e.Shards[0].journal
+	j.add(e, &r)
+	j.supplement(u)
 }
 
 // Stage returns empty shards like e's that only the caller knows, to be filled
@@ -65,10 +67,10 @@ func (e *Env) Replace(staged *Env, now deadline.Time) {
 		tables = append(tables, s.table)
 	}
 	j := e.Shards[0].journal
-	j.add(e, All, &r, nil)
+	j.add(e, &r)
 	for s := range staged.Each(All) {
 		for i := range s.own.records {
-			j.add(e, All, &s.own.records[i], nil)
+			j.add(e, &s.own.records[i])
 		}
 	}
 }

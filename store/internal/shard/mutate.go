@@ -18,10 +18,10 @@ func (k *Key) Put(o *page.Object, from string) {
 	k.Purge()
 	old := k.object
 	if k.shard.wants(change.Written) {
-		k.shard.note(&change.Record{
-			Cause: change.Written, Verb: k.Verb, KeyNew: old == nil, Key: k.name, From: from,
-			Old: change.StateOf(old), New: change.StateOf(o),
-		}, nil)
+		r := k.draft(change.Written, change.Key)
+		r.Verb, r.KeyNew, r.From = k.Verb, old == nil, from
+		r.Old, r.New = change.StateOf(old), change.StateOf(o)
+		k.note(r)
 		if o.IsHash() { // the record's hash must never change
 			o = o.Clone(k.name)
 		}
@@ -45,9 +45,9 @@ func (k *Key) Append(suffix string) {
 	before := k.edit()
 	k.store(before, k.object.Append(suffix))
 	if k.shard.wants(change.Written) {
-		k.shard.note(&change.Record{
-			Cause: change.Written, Verb: change.Appended, Key: k.name, Old: old, New: change.StateOf(k.object),
-		}, nil)
+		r := k.draft(change.Written, change.Key)
+		r.Verb, r.Old, r.New = change.Appended, old, change.StateOf(k.object)
+		k.note(r)
 	}
 	k.wrote(nil, false)
 }
@@ -60,11 +60,12 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		return
 	}
 	if k.shard.wants(change.Rescheduled) {
-		r := change.Record{Cause: change.Rescheduled, Key: k.name, Old: change.StateOf(k.object)}
+		r := k.draft(change.Rescheduled, change.Key)
+		r.Old = change.StateOf(k.object)
 		r.Old.Hash = nil // it lives on, and changes
 		r.New = r.Old
 		r.New.Deadline = until
-		k.shard.note(&r, nil)
+		k.note(r)
 	}
 	before := k.edit()
 	k.object.SetDeadline(until)
@@ -82,11 +83,19 @@ func (k *Key) Delete() bool {
 
 func (k *Key) removeKey(cause change.Cause) {
 	if k.shard.wants(cause) {
-		k.shard.note(&change.Record{
-			Cause: cause, Verb: k.verbOf(cause), KeyGone: true, Key: k.name, Old: change.StateOf(k.object),
-		}, &undo{})
+		r := k.draft(cause, change.Key)
+		r.Verb, r.KeyGone, r.Old = k.verbOf(cause), true, change.StateOf(k.object)
+		k.noteRemoval(r, undo{})
 	}
 	k.install(nil)
+}
+
+// noteRemoval is note for an entry that went, with what it takes to bring it back.
+func (k *Key) noteRemoval(r *change.Record, u undo) {
+	if r.Cause == change.Deleted && r.Old.Exists {
+		k.shard.journal.supplement(u)
+	}
+	k.note(r)
 }
 
 // verbOf keeps the call's verb from the removals that it comes upon.
@@ -97,8 +106,10 @@ func (k *Key) verbOf(cause change.Cause) change.Verb {
 	return k.Verb
 }
 
-func fieldState(exists bool, value string, until deadline.Time) change.State {
-	return change.State{Exists: exists, Value: value, Deadline: until}
+// describe fills in what a draft says of a field as it was.
+func describe(r *change.Record, old *page.Field, existed bool) {
+	r.Field = old.Name
+	r.Old.Exists, r.Old.Value, r.Old.Deadline = existed, old.Value, old.Deadline
 }
 
 // PutField gives a field a value, or deletes it if until has passed.
@@ -118,10 +129,11 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 		if k.shard.env.Feed.Wanted() != 0 { // an observer may keep it, so it must not be the caller's
 			value = o.At(spot).Value
 		}
-		k.shard.note(&change.Record{
-			Cause: change.Written, Scope: change.Field, Verb: k.Verb, KeyNew: keyNew, Key: k.name, Field: f.Name,
-			Old: fieldState(!created, f.Value, f.Deadline), New: fieldState(true, value, until),
-		}, nil)
+		r := k.draft(change.Written, change.Field)
+		describe(r, &f.Field, !created)
+		r.Verb, r.KeyNew = k.Verb, keyNew
+		r.New.Exists, r.New.Value, r.New.Deadline = true, value, until
+		k.note(r)
 	}
 	f.spot = spot
 	k.wrote(f, created)
@@ -138,10 +150,10 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 	k.object.SetFieldDeadline(f.spot, until)
 	k.store(before, k.object)
 	if k.shard.wants(change.Rescheduled) {
-		k.shard.note(&change.Record{
-			Cause: change.Rescheduled, Scope: change.Field, Key: k.name, Field: f.Name,
-			Old: fieldState(true, f.Value, f.Deadline), New: fieldState(true, f.Value, until),
-		}, nil)
+		r := k.draft(change.Rescheduled, change.Field)
+		describe(r, &f.Field, true)
+		r.New.Exists, r.New.Value, r.New.Deadline = true, f.Value, until
+		k.note(r)
 	}
 	k.touch(f, Rescheduled)
 }
@@ -159,10 +171,10 @@ func (k *Key) removeField(f *Field, cause change.Cause) {
 	}
 	last := f.Found() && k.object.Len() == 1
 	if k.shard.wants(cause) {
-		k.shard.note(&change.Record{
-			Cause: cause, Scope: change.Field, Verb: k.verbOf(cause), KeyGone: last, Key: k.name, Field: f.Name,
-			Old: fieldState(f.Found(), f.Value, f.Deadline),
-		}, &undo{spot: f.spot, keyDeadline: k.Deadline()})
+		r := k.draft(cause, change.Field)
+		describe(r, &f.Field, f.Found())
+		r.Verb, r.KeyGone = k.verbOf(cause), last
+		k.noteRemoval(r, undo{spot: f.spot, keyDeadline: k.Deadline()})
 	}
 	if last {
 		k.install(nil)
@@ -181,11 +193,11 @@ func (k *Key) reapPage(position uint32, cutoff deadline.Time) (removed, kept int
 	k.count(change.Expired, len(gone))
 	if k.shard.wants(change.Expired) {
 		slices.SortStableFunc(gone, func(a, b page.Field) int { return cmp.Compare(a.Deadline, b.Deadline) })
-		for i, f := range gone {
-			k.shard.note(&change.Record{
-				Cause: change.Expired, Scope: change.Field, KeyGone: i == len(gone)-1 && o.Len() == 0,
-				Key: k.name, Field: f.Name, Old: fieldState(true, f.Value, f.Deadline),
-			}, nil)
+		for i := range gone {
+			r := k.draft(change.Expired, change.Field)
+			describe(r, &gone[i], true)
+			r.KeyGone = i == len(gone)-1 && o.Len() == 0
+			k.note(r)
 		}
 	}
 	if o.Len() == 0 {

@@ -15,6 +15,13 @@ type undo struct {
 	sizes       []sizes       // of the tables of a keyspace
 }
 
+// supplement follows the record of a Deleted that found something.
+func (j *Journal) supplement(u undo) {
+	if j.undoable {
+		j.undo = append(j.undo, u)
+	}
+}
+
 // Rollback undoes all but the removals, and drops the records of what it undid.
 func (j *Journal) Rollback(env *Env, now deadline.Time) {
 	done, undos := j.records, j.undo
