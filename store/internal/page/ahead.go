@@ -49,16 +49,18 @@ func (b *Beacon) home(first uintptr, position uint32) uintptr {
 	return first + uintptr(uint64(position)*uint64(b.homes.Load())>>32)*unsafe.Sizeof(entry{})
 }
 
-// FetchObject starts on the second.
-func (t *Table) FetchObject(position uint32) {
+// FetchObject starts on the second, and returns where the key is likely to be.
+func (t *Table) FetchObject(position uint32) (at int) {
 	if t.count > 0 {
-		e := &t.entries[t.seek(t.place(position))]
+		at = t.seek(t.place(position))
+		e := &t.entries[at]
 		lines := 2
 		if e.isHash() {
 			lines = smallLines
 		}
 		prefetch(unsafe.Pointer(e.object), lines)
 	}
+	return at
 }
 
 // Large reports whether a lookup of a field is likely to wait for memory.

@@ -60,6 +60,18 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 	return l.lookUp(name, hash)
 }
 
+// FindNear is Find for one who guesses the spot. Any guess will do.
+func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, until deadline.Time, at Spot) {
+	if guess.hash == hash && guess.Found() {
+		if l := o.leafAt(hash.Position()); guess.index < int(l.count) {
+			if r := l.record(l.slots()[guess.index].load()); l.text(r.name()) == name {
+				return l.text(r.value()), r.deadline(), guess
+			}
+		}
+	}
+	return o.Find(name, hash)
+}
+
 func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	memory, slots := l.memory(), l.slots()
 	for i := range slots {

@@ -56,6 +56,16 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 	}
 }
 
+// FindNear is Find for one who guesses the index. Any guess will do.
+func (t *Table) FindNear(guess int, key string, position uint32) (*Object, int) {
+	if guess < len(t.entries) {
+		if o := t.entries[guess].object; o != nil && o.Key() == key {
+			return o, guess
+		}
+	}
+	return t.Find(key, position)
+}
+
 // At returns the object at an index and its position.
 func (t *Table) At(at int) (*Object, uint32) {
 	return t.entries[at].object, t.position(t.entries[at].place)

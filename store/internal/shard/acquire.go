@@ -48,6 +48,9 @@ const retreats = 8
 // AcquireAll is Acquire for the shards of a set that is not empty. It waits for a
 // slow holder with empty hands, so that those who need only its other shards go on.
 func (e *Env) AcquireAll(set Set, mode Mode) (ok bool) {
+	if set&(set-1) == 0 {
+		return e.First(set).Acquire(mode)
+	}
 	for tries := 0; ; tries++ {
 		first := e.First(set)
 		if !first.Acquire(mode) {

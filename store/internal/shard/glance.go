@@ -41,8 +41,15 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	if isField {
 		fieldHash = env.Hash(field)
 	}
-	k.readClockAhead(hash)
-	o, at := s.table.Find(name, hash.Position())
+	var o *page.Object
+	var at int
+	t := s.trail()
+	if t.leadsTo(hash) {
+		o, at = s.table.FindNear(int(t.at), name, hash.Position())
+	} else {
+		k.readClockAhead(hash)
+		o, at = s.table.Find(name, hash.Position())
+	}
 	spot := page.Vacancy(0)
 	switch sight = Alive; {
 	case o == nil:
@@ -63,6 +70,9 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 		if env.Policy != nil {
 			env.Policy.Read(s.table.Use(at, spot))
 		}
+	}
+	if t != nil {
+		*t = trail{hash.Position(), uint32(at), spot}
 	}
 	switch mode {
 	case Shared:

@@ -25,6 +25,7 @@ type Journal struct {
 	// withheld keeps the records from being committed: see [Stage].
 	withheld bool
 	origin   *change.Origin
+	trail    trail
 
 	records []change.Record // the room after them is blank
 	undo    []undo          // if undoable, one for each deletion

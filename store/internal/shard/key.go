@@ -102,7 +102,11 @@ func (k *Key) Overdue() bool { return k.object != nil && k.Passed(k.object.Due()
 // the lookups that follow, each of which removes as much as its answer needs.
 func (k *Key) Open(name string, hash page.Hash) {
 	k.name, k.position = name, hash.Position()
-	k.object, k.at = k.shard.table.Find(name, k.position)
+	if t := k.shard.trail(); t.leadsTo(hash) {
+		k.object, k.at = k.shard.table.FindNear(int(t.at), name, k.position)
+	} else {
+		k.object, k.at = k.shard.table.Find(name, k.position)
+	}
 	if !k.shared && k.Passed(k.Deadline()) {
 		k.Purge()
 	}
@@ -167,7 +171,11 @@ func (k *Key) Find(f *Field, name string) {
 		f.Value, f.Deadline, f.spot = "", deadline.Never, page.Vacancy(hash)
 		return
 	}
-	f.Value, f.Deadline, f.spot = k.object.Find(name, hash)
+	if t := k.shard.trail(); t != nil {
+		f.Value, f.Deadline, f.spot = k.object.FindNear(t.field, name, hash)
+	} else {
+		f.Value, f.Deadline, f.spot = k.object.Find(name, hash)
+	}
 }
 
 // FindFetched is Find in a hash that is not overdue, for a caller who has hashed the

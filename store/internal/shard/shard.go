@@ -52,7 +52,6 @@ type Shard struct {
 	Totals Totals
 	logged uint64 // the log's position past the shard's last batch
 	own    Journal
-	_      [24]byte
 }
 
 // Index returns the shard's place in [Env.Shards]. It needs no lock.

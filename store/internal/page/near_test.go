@@ -1,0 +1,48 @@
+package page
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+func TestAnyGuessFindsTheKey(t *testing.T) {
+	f := newFixture(t)
+	for _, key := range slices.Repeat(names(20), 2) { // each is first absent, and then present
+		for guess := range len(f.entries) + 2 {
+			want, wantAt := f.find(key)
+			if o, at := f.FindNear(guess, key, f.position(key)); o != want || at != wantAt {
+				t.Fatalf("a guess of %d finds %q at %d, not at %d", guess, key, at, wantAt)
+			}
+		}
+		if o, _ := f.find(key); o == nil {
+			f.set(key, deadline.Never)
+		}
+	}
+}
+
+func TestAnyGuessFindsTheField(t *testing.T) {
+	for _, blind := range []uint64{0, math.MaxUint64} {
+		for _, count := range []int{3, 3 * maxFields} {
+			f := newFixture(t)
+			f.config.Blind = blind
+			var o *Object
+			for _, name := range names(count) {
+				o = f.hset("h", name, "of "+name)
+			}
+			for _, name := range append(names(count), "absent") {
+				hash := f.config.Hash(name)
+				want, _, wantAt := o.Find(name, hash)
+				for index := -1; index <= count; index++ {
+					for _, guess := range []Spot{{hash, index}, {hash ^ 1, index}} {
+						if value, _, at := o.FindNear(guess, name, hash); value != want || at != wantAt {
+							t.Fatalf("a guess of %v finds %q at %v, not %q at %v", guess, value, at, want, wantAt)
+						}
+					}
+				}
+			}
+		}
+	}
+}
