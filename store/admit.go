@@ -80,7 +80,7 @@ func (s *Store) awaitRoom(size payload) error {
 
 // prepare refuses a transaction's write before it has changed anything. Its search for
 // room ends every handle, and outdates the objects that they gave.
-func (tx *Tx) prepare(c *call, key string, want Type, when expiry.When, size payload) error {
+func (tx *transaction) prepare(c *call, key string, want Type, when expiry.When, size payload) error {
 	if err := c.check(want, when, size); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (tx *Tx) prepare(c *call, key string, want Type, when expiry.When, size pay
 
 // prepareAll is prepare for a write to several keys. It returns a call that holds
 // the deadline.
-func (tx *Tx) prepareAll(when expiry.When, size payload) (c call, err error) {
+func (tx *transaction) prepareAll(when expiry.When, size payload) (c call, err error) {
 	c.Join(nil, true, tx.now)
 	err = tx.prepare(&c, "", TypeNone, when, size)
 	return c, err

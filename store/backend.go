@@ -58,8 +58,8 @@ func (s *Store) Bind(context.Context) Backend { return s }
 //
 // Redis: TIME.
 func (o *ops) Time() (now time.Time, err error) {
-	err = o.across(nil, false, func(tx *Tx) error {
-		now = tx.Now()
+	err = o.across(nil, false, func(tx *transaction) error {
+		now = time.UnixMilli(tx.now.UnixMilli())
 		return nil
 	})
 	return now, err

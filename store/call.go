@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -22,7 +23,10 @@ import (
 type ops struct {
 	marker
 	store *Store
-	tx    *Tx // nil in a Store
+	tx    *transaction // nil in a Store
+	// endedAt is zero until a Tx ends, and then its instant. From then on tx serves
+	// other transactions, and is not to be touched.
+	endedAt atomic.Uint64
 }
 
 type marker = seal.Seal
@@ -87,7 +91,12 @@ func (c *call) unlock() {
 // unless that is TypeNone.
 func (o *ops) read(c *call, key string, want Type) error {
 	if o.tx != nil {
-		return o.tx.read(c, key, want)
+		hash, err := o.join(c, key, false)
+		if err != nil {
+			return err
+		}
+		c.Open(key, hash)
+		return c.holds(want)
 	}
 	s := o.store
 	hash := s.env.Hash(key)
@@ -119,24 +128,6 @@ func (s *Store) readExclusively(c *call, key string, want Type) error {
 	return c.holds(want)
 }
 
-func (tx *Tx) read(c *call, key string, want Type) error {
-	hash, err := tx.join(c, key, false)
-	if err != nil {
-		return err
-	}
-	c.Open(key, hash)
-	return c.holds(want)
-}
-
-// join readies a call of the transaction, if that may use the key so.
-func (tx *Tx) join(c *call, key string, writing bool) (page.Hash, error) {
-	hash, err := tx.allow(key, writing)
-	if err == nil {
-		c.Join(tx.store.env.ShardOf(hash), writing, tx.now)
-	}
-	return hash, err
-}
-
 // glance is the short way to read a string or, given isField, a field. It holds no
 // lock of its own when it returns. Unless it gives the answer, read must follow with
 // the same call.
@@ -146,7 +137,7 @@ func (o *ops) glance(c *call, key, field string, isField, counts bool) (value st
 	var err error
 	if o.tx == nil {
 		hash = env.Hash(key)
-	} else if hash, err = o.tx.join(c, key, false); err != nil {
+	} else if hash, err = o.join(c, key, false); err != nil {
 		return "", 0, shard.Unsure
 	}
 	value, until, sight = c.Glance(env, key, hash, field, isField, counts)
@@ -172,7 +163,7 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 	if o.tx == nil {
 		hash = o.store.env.Hash(key)
 		err = o.store.enter(c, key, hash, want, when, size)
-	} else if hash, err = o.tx.join(c, key, true); err == nil {
+	} else if hash, err = o.join(c, key, true); err == nil {
 		err = o.tx.prepare(c, key, want, when, size)
 	}
 	if err != nil {

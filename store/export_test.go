@@ -25,7 +25,7 @@ func (s *Store) PolicyBytes() int { return s.env.Policy.(*evict.Cold).Bytes() }
 
 // Check verifies the structure of every shard, and the byte total of the cap.
 func (s *Store) Check() error {
-	return s.everywhere(false, func(*Tx) error {
+	return s.everywhere(false, func(*transaction) error {
 		for sh := range s.env.Each(shard.All) {
 			if err := sh.Check(); err != nil {
 				return err

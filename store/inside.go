@@ -24,7 +24,7 @@ func (c core) Observe(causes change.Cause, observe change.Observer) (stop func()
 func (c core) SetLog(log change.Log) { c.store.env.SetLog(log) }
 
 func (c core) Label(origin *change.Origin) {
-	if c.tx != nil && c.tx.usable(false) == nil {
+	if c.tx != nil && c.usable(false) == nil {
 		c.tx.journal.Label(origin)
 	}
 }

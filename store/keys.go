@@ -15,14 +15,14 @@ func (o *ops) Exists(keys ...string) (count int, err error) {
 		held, err := o.Type(keys[0])
 		return oneIf(held != TypeNone), err
 	}
-	err = o.across(keys, false, func(tx *Tx) error {
+	err = o.across(keys, false, func(tx *transaction) error {
 		count = tx.countExisting(keys)
 		return nil
 	})
 	return count, err
 }
 
-func (tx *Tx) countExisting(keys []string) (count int) {
+func (tx *transaction) countExisting(keys []string) (count int) {
 	for _, key := range keys {
 		c := tx.open(key)
 		count += oneIf(c.Resolve())
@@ -65,7 +65,7 @@ func (o *ops) Del(keys ...string) (count int, err error) {
 		deleted, err := o.delIf(keys[0], TypeNone, always)
 		return oneIf(deleted), err
 	}
-	err = o.across(keys, true, func(tx *Tx) error {
+	err = o.across(keys, true, func(tx *transaction) error {
 		for _, key := range keys {
 			c := tx.open(key)
 			count += oneIf(c.Delete())
@@ -117,7 +117,7 @@ const (
 )
 
 func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err error) {
-	err = o.across([]string{from, to}, true, func(tx *Tx) error {
+	err = o.across([]string{from, to}, true, func(tx *transaction) error {
 		if how == duplicate && from == to {
 			return fmt.Errorf("%w: cannot copy a key to itself", ErrInvalidArgument)
 		}

@@ -23,8 +23,9 @@ const scanBatch = 256
 //
 // Redis: KEYS.
 func (o *ops) Keys(pattern string) (keys []string, err error) {
-	err = o.everywhere(false, func(tx *Tx) (err error) {
-		keys, _, err = tx.ScanPage(0, "*", math.MaxInt, TypeNone)
+	err = o.everywhere(false, func(tx *transaction) (err error) {
+		within := ops{store: o.store, tx: tx}
+		keys, _, err = within.ScanPage(0, "*", math.MaxInt, TypeNone)
 		return err
 	})
 	// Matching can be slow, so it waits until the store goes on.
@@ -79,7 +80,7 @@ func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (key
 		return nil, 0, fmt.Errorf("%w: Type(%d) is not a type", ErrInvalidArgument, only)
 	}
 	var now deadline.Time
-	err = o.throughout(0, false, func(tx *Tx) error { now = tx.now; return nil })
+	err = o.throughout(0, false, func(tx *transaction) error { now = tx.now; return nil })
 	// A cursor is a shard's index above a position in its table.
 	var listed []shard.Listed
 	shards, count := o.store.env.Shards, max(count, 1)
@@ -122,14 +123,14 @@ func (o *ops) visit(sh *shard.Shard, fn func()) error {
 //
 // Redis: DBSIZE.
 func (o *ops) DBSize() (count int, err error) {
-	err = o.everywhere(false, func(tx *Tx) error {
+	err = o.everywhere(false, func(tx *transaction) error {
 		count = tx.countKeys()
 		return nil
 	})
 	return count, err
 }
 
-func (tx *Tx) countKeys() (count int) {
+func (tx *transaction) countKeys() (count int) {
 	for sh := range tx.store.env.Each(shard.All) {
 		sh.Purge(tx.now)
 		count += sh.Len()
@@ -142,7 +143,7 @@ func (tx *Tx) countKeys() (count int) {
 //
 // Redis: RANDOMKEY.
 func (o *ops) RandomKey() (key string, err error) {
-	err = o.everywhere(false, func(tx *Tx) error {
+	err = o.everywhere(false, func(tx *transaction) error {
 		rank := rand.IntN(max(tx.countKeys(), 1))
 		for sh := range tx.store.env.Each(shard.All) {
 			if rank -= sh.Len(); rank < 0 {
@@ -159,7 +160,7 @@ func (o *ops) RandomKey() (key string, err error) {
 //
 // Redis: FLUSHALL, FLUSHDB.
 func (o *ops) FlushAll() error {
-	return o.everywhere(true, func(tx *Tx) error {
+	return o.everywhere(true, func(tx *transaction) error {
 		tx.store.env.Clear(tx.now)
 		return nil
 	})

@@ -30,7 +30,7 @@ func (o *ops) MGet(keys ...string) (items []Item, err error) {
 	var c call
 	var unsure []int
 	if o.tx != nil || len(keys) == 0 {
-		err = o.across(keys, false, func(tx *Tx) error {
+		err = o.across(keys, false, func(tx *transaction) error {
 			c.Join(nil, false, tx.now)
 			unsure = s.glanceAtAll(&c, keys, hashes, items)
 			return nil

@@ -13,6 +13,8 @@ import (
 // Redis: TIME.
 func (o *ops) Now() time.Time {
 	switch c := o.store.options.Clock; {
+	case o.endedAt.Load() != 0:
+		return time.UnixMilli(deadline.Time(o.endedAt.Load()).UnixMilli())
 	case o.tx != nil:
 		return time.UnixMilli(o.tx.now.UnixMilli())
 	case c != nil:

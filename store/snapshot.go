@@ -33,7 +33,7 @@ func (c core) SaveAt(w io.Writer, instant func()) error {
 			table.Release()
 		}
 	}()
-	err := s.everywhere(false, func(*Tx) error {
+	err := s.everywhere(false, func(*transaction) error {
 		instant()
 		for sh := range s.env.Each(shard.All) {
 			frozen = append(frozen, sh.Freeze())
@@ -106,7 +106,7 @@ func (s *Store) Restore(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	err = s.everywhere(true, func(tx *Tx) error {
+	err = s.everywhere(true, func(tx *transaction) error {
 		s.env.Replace(staged, tx.now)
 		return nil
 	})

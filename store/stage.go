@@ -147,7 +147,7 @@ func (st stage) applyToField(e *effect.Effect) bool {
 
 func (st stage) Install(untold []change.Record) {
 	s := st.store
-	_ = s.everywhere(false, func(*Tx) error { // Nobody has had the store, to close it.
+	_ = s.everywhere(false, func(*transaction) error { // Nobody has had the store, to close it.
 		s.env.Adopt(st.env)
 		// Under the locks, so that these come before any later expiry of their keys.
 		s.env.Feed.Publish(untold, change.Expired)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"hash/maphash"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/events"
@@ -23,6 +24,8 @@ type Store struct {
 	hub     *events.Hub
 	cap     *evict.Cap // nil without MaxBytes
 	closed  atomic.Bool
+
+	transactions sync.Pool // of *transaction
 
 	sweeper   sweeper
 	loads     loads

@@ -216,7 +216,7 @@ func (o *ops) MSetNX(when expiry.When, pairs ...Pair) (bool, error) {
 
 func (o *ops) setAll(when expiry.When, pairs []Pair, onlyNew bool) (set bool, err error) {
 	keys := names(pairs)
-	err = o.across(keys, true, func(tx *Tx) error {
+	err = o.across(keys, true, func(tx *transaction) error {
 		all, err := tx.prepareAll(when, sizeOfPairs("", pairs, keyOverhead))
 		if err != nil || onlyNew && tx.countExisting(keys) > 0 {
 			return err

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -93,6 +94,60 @@ func TestATxIsDeadAfterItsFunction(t *testing.T) {
 	assert.ErrorIs(t, errOf(kept.Changed(must(s.Watch("a")))), store.ErrTxDone)
 	assert.ErrorIs(t, errOf(kept.Changed(must(s.Watch()))), store.ErrTxDone)
 	assert.Zero(t, must(s.DBSize()))
+}
+
+func TestATxStaysDeadWhileLaterOnesRun(t *testing.T) {
+	s, clock := openManual(t, store.Options{})
+	var kept []*store.Tx
+	for range 50 {
+		require.NoError(t, s.Update([]string{"k"}, func(tx *store.Tx) error {
+			for i, old := range kept {
+				require.ErrorIs(t, old.Set("k", "stale", never), store.ErrTxDone)
+				require.Equal(t, time.UnixMilli(epoch+int64(i)), old.Now())
+			}
+			kept = append(kept, tx)
+			return tx.Set("k", "fresh", never)
+		}))
+		clock.Add(time.Millisecond)
+	}
+}
+
+func TestATransactionHasOnlyItsOwnKeys(t *testing.T) {
+	s := openSharded(t, store.Options{}, 1)
+	var keys []string
+	for i := range 12 {
+		keys = append(keys, numbered("k", i))
+	}
+	keys = append(keys, "")
+	for _, count := range []int{12, 0, 1, 0, 8, 9, 2, 13, 3, 0} {
+		require.NoError(t, s.Update(keys[:count], func(tx *store.Tx) error {
+			for i, key := range keys {
+				if err := tx.Set(key, "v", never); i < count {
+					assert.NoError(t, err, "%q of %d", key, count)
+				} else {
+					assert.ErrorIs(t, err, store.ErrUndeclaredKey, "%q of %d", key, count)
+				}
+			}
+			return nil
+		}))
+	}
+}
+
+func TestAWriteFindsWhatHasMovedSinceItsRead(t *testing.T) {
+	s := must(store.NewWithLayout(store.Options{}, 1, math.MaxUint64)) // where all names collide
+	defer s.Close()
+	keys := []string{"a", "b", "c"}
+	for _, key := range keys {
+		must(s.HMSet(key, never, validArgs.pairs([]string{"f", "g", "h"})...))
+	}
+	require.NoError(t, s.Update(keys, func(tx *store.Tx) error {
+		must(tx.HGet("b", "g"))
+		must(tx.Del("a"))
+		must(tx.HDel("b", "f"))
+		return errOf(tx.HSet("b", "g", "new", never))
+	}))
+	assert.Equal(t, map[string]string{"g": "new", "h": "111"}, must(s.HGetAll("b")))
+	assert.Equal(t, map[string]string{"f": "1", "g": "11", "h": "111"}, must(s.HGetAll("c")))
 }
 
 func TestATransactionHasOneInstant(t *testing.T) {

@@ -21,7 +21,7 @@ type Watch struct {
 // Redis: WATCH.
 func (s *Store) Watch(keys ...string) (*Watch, error) {
 	w := &Watch{store: s, keys: make([]*shard.Watch, len(keys))}
-	err := s.across(keys, false, func(tx *Tx) error {
+	err := s.across(keys, false, func(tx *transaction) error {
 		for i, key := range keys {
 			c := tx.open(key)
 			c.Purge() // what has expired already is no change
@@ -69,10 +69,10 @@ func (tx *Tx) Changed(w *Watch) (bool, error) {
 	}
 	changed := w.stopped.Load()
 	for _, watch := range w.keys {
-		if _, err := tx.allow(watch.Key, false); err != nil {
+		var c call // which owns no lock
+		if err := tx.read(&c, watch.Key, TypeNone); err != nil {
 			return false, err
 		}
-		c := tx.open(watch.Key)
 		c.Purge()
 		changed = changed || watch.Changed
 	}
