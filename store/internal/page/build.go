@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -13,29 +14,60 @@ import (
 // where one Put after another copies it a dozen times, and finds a big hash's
 // pages gone from the cache. The zero Builder is empty.
 type Builder struct {
-	lanes  [1 << laneBits]lane
 	depth  uint8 // the leading bits that choose a lane: none until there are fieldsForLanes
-	count  int
+	lanes  [1 << laneBits]lane
 	cutter cutter
+
+	// Past fieldsForLanes, a goroutine deals one batch out to the lanes while the caller
+	// adds to the next. Until dealing is done, dealt and all above are its alone.
+	dealt      []Field
+	dealing    sync.WaitGroup
+	batch      []Field
+	batchBytes int
+	count      int
 }
 
 const (
 	laneBits = 6
 	// Fewer fields fit the cache as one lane, and are not worth dealing out.
 	fieldsForLanes = 4 * sheetFields << laneBits
+	// A batch of this weight takes a millisecond, and holds little of the caller's memory.
+	fullBatchBytes = 1 << 20
 )
 
 // Len returns how many fields were added since the last Build.
 func (b *Builder) Len() int { return b.count }
 
-// Add adds a copy of f. It replaces an earlier field of the same name.
+// Add adds a copy of f. It replaces an earlier field of the same name. Build must follow.
 func (b *Builder) Add(f Field, config *Config) {
-	if b.count == fieldsForLanes {
-		b.spread(config)
+	if b.count++; b.count <= fieldsForLanes {
+		b.deal(f, config)
+		return
 	}
+	b.batch = append(b.batch, f)
+	if b.batchBytes += int(unsafe.Sizeof(f)) + len(f.Name) + len(f.Value); b.batchBytes >= fullBatchBytes {
+		b.handOver(config)
+	}
+}
+
+// handOver starts dealing the batch, once the one before is done.
+func (b *Builder) handOver(config *Config) {
+	b.dealing.Wait()
+	b.batch, b.dealt, b.batchBytes = b.dealt[:0], b.batch, 0
+	b.dealing.Go(func() {
+		if b.depth == 0 {
+			b.spread(config)
+		}
+		for _, f := range b.dealt {
+			b.deal(f, config)
+		}
+		clear(b.dealt)
+	})
+}
+
+func (b *Builder) deal(f Field, config *Config) {
 	hash := config.Hash(f.Name)
 	b.laneOf(hash).sheetFor(recordSize(f), config).put(-1, hash.tag(), f)
-	b.count++
 }
 
 func (b *Builder) laneOf(hash Hash) *lane { return &b.lanes[prefix(hash.Position(), b.depth)] }
@@ -56,6 +88,10 @@ func (b *Builder) spread(config *Config) {
 // and leaves the Builder empty. It must have a field.
 func (b *Builder) Build(key string, until deadline.Time, now Stamp, config *Config) *Object {
 	defer b.reset()
+	if b.count > fieldsForLanes {
+		b.handOver(config)
+		b.dealing.Wait()
+	}
 	if only := b.lanes[0]; b.count <= maxFields && only[0].long == nil && !isLong(key) {
 		refs := make([]ref, 0, maxFields)
 		for _, s := range only[0].slots() {

@@ -22,11 +22,12 @@ type ref struct {
 
 // sheetFor returns the last sheet, with room for a record of this size and its stamp.
 func (ln *lane) sheetFor(size int, config *Config) *leaf {
+	need := slotSize + size + int(config.trailer())
 	if len(*ln) == 0 || (*ln)[len(*ln)-1].count == sheetFields {
-		*ln = append(*ln, leaf{page: newPage("", deadline.Never, config.trailer(), 0)})
+		*ln = append(*ln, leaf{page: newPage("", deadline.Never, config.trailer(), need*sheetFields)})
 	}
 	sheet := &(*ln)[len(*ln)-1]
-	if need := slotSize + size + int(sheet.trailer); sheet.room() < need {
+	if sheet.room() < need {
 		*sheet = sheet.rebuilt("", need*(sheetFields-int(sheet.count)))
 	}
 	return sheet
