@@ -67,7 +67,7 @@ func (b *Builder) handOver(config *Config) {
 
 func (b *Builder) deal(f Field, config *Config) {
 	hash := config.Hash(f.Name)
-	b.laneOf(hash).sheetFor(recordSize(f), config).put(-1, hash.tag(), f)
+	b.laneOf(hash).sheetFor(recordSize(f.Name, f.Value), config).put(-1, hash.tag(), f)
 }
 
 func (b *Builder) laneOf(hash Hash) *lane { return &b.lanes[prefix(hash.Position(), b.depth)] }

@@ -30,7 +30,7 @@ func (l leaf) field(index int) Field {
 // put stores f at the given index, or at the end if that is -1, and returns
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {
-	size := recordSize(f) + int(l.trailer)
+	size := recordSize(f.Name, f.Value) + int(l.trailer)
 	marks := slot(tag)
 	if index < 0 {
 		if l.room() < slotSize+size {
@@ -54,7 +54,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	}
 
 	s, r := l.carve(size, marks)
-	r.setHeader(f)
+	r.setHeader(f.Name, f.Value, f.Deadline)
 	if isLong(f.Name) || isLong(f.Value) {
 		l.fill(r.name(), f.Name)
 		l.fill(r.value(), f.Value)

@@ -154,15 +154,26 @@ func (o *Object) Bytes() int {
 	return int(o.size)
 }
 
-// Measure returns Bytes, Len and Due in one call.
-func (o *Object) Measure() (bytes, fields int, due deadline.Time) {
+// Measure is what a shard's totals and its deadline index know of an object.
+type Measure struct {
+	Bytes, Fields int
+	Due           deadline.Time
+	Expiring      bool // the key has a deadline of its own
+}
+
+// Measure returns o's measure, which is zero for nil.
+func (o *Object) Measure() Measure {
+	if o == nil {
+		return Measure{}
+	}
+	expiring := o.deadline != deadline.Never
 	switch o.kind() {
 	case kindString:
-		return int(o.size), 0, o.deadline
+		return Measure{int(o.size), 0, o.deadline, expiring}
 	case kindSmall:
-		return int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due)
+		return Measure{int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due), expiring}
 	default:
-		return o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due)
+		return Measure{o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due), expiring}
 	}
 }
 

@@ -42,9 +42,9 @@ func cellSize(length uint8) int {
 	return int(length)
 }
 
-// recordSize returns the size of f's record, without the stamp.
-func recordSize(f Field) int {
-	return recordHeader + cellSize(lengthOf(f.Name)) + cellSize(lengthOf(f.Value))
+// recordSize returns the size of a field's record, without the stamp.
+func recordSize(name, value string) int {
+	return recordHeader + cellSize(lengthOf(name)) + cellSize(lengthOf(value))
 }
 
 // cell is a name or a value inside a record.
@@ -81,9 +81,9 @@ func (r record) setDeadline(until deadline.Time) {
 	binary.LittleEndian.PutUint16(r[4:], uint16((until+1)>>32))
 }
 
-func (r record) setHeader(f Field) {
-	lengths := uint64(lengthOf(f.Name))<<(8*nameLengthAt) | uint64(lengthOf(f.Value))<<(8*valueLengthAt)
-	binary.LittleEndian.PutUint64(r, uint64(f.Deadline+1)&deadlineMask|lengths)
+func (r record) setHeader(name, value string, until deadline.Time) {
+	lengths := uint64(lengthOf(name))<<(8*nameLengthAt) | uint64(lengthOf(value))<<(8*valueLengthAt)
+	binary.LittleEndian.PutUint64(r, uint64(until+1)&deadlineMask|lengths)
 }
 
 func (r record) stamp() Stamp { return Stamp(binary.LittleEndian.Uint32(r[r.size():])) }
