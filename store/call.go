@@ -164,12 +164,13 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 		hash = o.store.env.Hash(key)
 		err = o.store.enter(c, key, hash, want, when, size)
 	} else if hash, err = o.join(c, key, true); err == nil {
+		c.Aim(hash)
 		err = o.tx.prepare(c, key, want, when, size)
 	}
 	if err != nil {
 		return err
 	}
-	c.Open(key, hash)
+	c.OpenAimed(key)
 	return c.holds(want)
 }
 
@@ -186,9 +187,7 @@ func (s *Store) enter(c *call, key string, hash page.Hash, want Type, when expir
 		if err := s.acquire(c, sh, shard.Exclusive); err != nil {
 			return err
 		}
-		if table := sh.Table(); table.Large() { // while check reads the clock
-			table.FetchObject(hash.Position())
-		}
+		c.Aim(hash) // the object comes while check reads the clock
 		if err := c.check(want, when, size); err != nil {
 			return err
 		}

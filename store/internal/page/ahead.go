@@ -51,8 +51,11 @@ func (b *Beacon) home(first uintptr, position uint32) uintptr {
 
 // FetchObject starts on the second, and returns where the key is likely to be.
 func (t *Table) FetchObject(position uint32) (at int) {
-	if t.count > 0 {
-		at = t.seek(t.place(position))
+	if t.count == 0 {
+		return 0
+	}
+	place := t.place(position)
+	if at = t.seek(place); t.has(at, place) {
 		e := &t.entries[at]
 		lines := 2
 		if e.isHash() {

@@ -50,8 +50,9 @@ func (o *Object) leafAt(position uint32) leaf {
 
 // Find looks a field up, due or not.
 func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	l := o.leafAt(hash.Position())
+	l := leaf{page: o.asPage()}
 	if o.kind() == kindBig {
+		l = o.asBig().directory.leafAt(hash.Position())
 		prefetch(unsafe.Pointer(l.page), leafLines)
 		if l.long != nil {
 			prefetch(unsafe.Pointer(l.long), longLines)
@@ -73,12 +74,26 @@ func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, unt
 }
 
 func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	memory, slots := l.memory(), l.slots()
+	slots := l.slots()
 	for i := range slots {
-		if s := slots[i].load(); s.tag() == hash.tag() {
-			if r := record(memory[len(memory)-s.distance():]); l.text(r.name()) == name {
-				return l.text(r.value()), r.deadline(), Spot{hash, i}
+		s := slots[i].load()
+		if s.tag() != hash.tag() {
+			continue
+		}
+		// Every call comes this way, so a record without long texts is not taken apart
+		// into cells.
+		r := unsafe.Add(unsafe.Pointer(l.page), int(l.size)-s.distance())
+		header := record((*[recordHeader]byte)(r)[:])
+		if header.hasLong() {
+			if f := l.field(i); f.Name == name {
+				return f.Value, f.Deadline, Spot{hash, i}
 			}
+			continue
+		}
+		n := int(header[nameLengthAt])
+		texts := unsafe.String((*byte)(r), recordHeader+n+int(header[valueLengthAt]))[recordHeader:]
+		if same(texts[:n], name) {
+			return texts[n:], header.deadline(), Spot{hash, i}
 		}
 	}
 	return "", deadline.Never, Vacancy(hash)

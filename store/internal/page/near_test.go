@@ -3,6 +3,7 @@ package page
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -42,6 +43,26 @@ func TestAnyGuessFindsTheField(t *testing.T) {
 						}
 					}
 				}
+			}
+		}
+	}
+}
+
+func TestNamesThatDifferInOneByteAreToldApart(t *testing.T) {
+	for _, length := range []int{1, 7, 8, 9, 15, 16, 17, 24, longMark - 1, longMark} {
+		f := newFixture(t)
+		f.config.Blind = math.MaxUint64 // so that only the bytes tell
+		name := strings.Repeat("a", length)
+		o := f.hset(name, name, "")
+		others := []string{name[1:], name + "a"}
+		for i := range length {
+			others = append(others, name[:i]+"b"+name[i+1:])
+		}
+		for _, asked := range append(others, strings.Clone(name)) {
+			key, _ := f.FindNear(f.FetchObject(0), asked, 0)
+			value, _, field := o.Find(asked, 0)
+			if want := asked == name; (key == o) != want || field.Found() != want || value != "" {
+				t.Fatalf("with %q stored, %q finds a key: %v, and a field: %v, of %q", name, asked, key != nil, field.Found(), value)
 			}
 		}
 	}

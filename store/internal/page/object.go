@@ -82,6 +82,16 @@ func newObject(k kind, keyLen, size int, until deadline.Time) *Object {
 // view returns b as a string without copying. Nothing may write to b again.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// same is a == b. For names of 8 to 16 bytes it makes no call, and compares the first
+// eight and the last eight.
+func same(a, b string) bool {
+	if n := len(a); n == len(b) && n >= 8 && n <= 16 {
+		p, q := unsafe.Pointer(unsafe.StringData(a)), unsafe.Pointer(unsafe.StringData(b))
+		return *(*[8]byte)(p) == *(*[8]byte)(q) && *(*[8]byte)(unsafe.Add(p, n-8)) == *(*[8]byte)(unsafe.Add(q, n-8))
+	}
+	return a == b
+}
+
 func (o *Object) kind() kind          { return kind(o.meta & (1<<kindBits - 1)) }
 func (o *Object) keyLen() int         { return int(o.meta >> kindBits) }
 func (o *Object) memory() []byte      { return unsafe.Slice((*byte)(unsafe.Pointer(o)), o.size) }

@@ -59,8 +59,8 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 // FindNear is Find for one who guesses the index. Any guess will do.
 func (t *Table) FindNear(guess int, key string, position uint32) (*Object, int) {
 	if guess < len(t.entries) {
-		if o := t.entries[guess].object; o != nil && o.Key() == key {
-			return o, guess
+		if e := &t.entries[guess]; e.object != nil && e.place == t.place(position) && same(e.object.Key(), key) {
+			return e.object, guess
 		}
 	}
 	return t.Find(key, position)

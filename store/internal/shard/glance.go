@@ -41,15 +41,14 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	if isField {
 		fieldHash = env.Hash(field)
 	}
-	var o *page.Object
 	var at int
 	t := s.trail()
 	if t.leadsTo(hash) {
-		o, at = s.table.FindNear(int(t.at), name, hash.Position())
-	} else {
-		k.readClockAhead(hash)
-		o, at = s.table.Find(name, hash.Position())
+		at = int(t.at)
+	} else if at = s.table.FetchObject(hash.Position()); s.table.Large() && s.table.Due() != deadline.Never {
+		k.Now() // while the object is on its way from memory
 	}
+	o, at := s.table.FindNear(at, name, hash.Position())
 	spot := page.Vacancy(0)
 	switch sight = Alive; {
 	case o == nil:
@@ -81,18 +80,4 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 		s.Unlock()
 	}
 	return value, until, sight
-}
-
-// readClockAhead reads the clock while a key's entry is on its way from memory, in a
-// large shard that has deadlines.
-func (k *Key) readClockAhead(hash page.Hash) {
-	if k.shard.table.Large() {
-		k.fetchAndReadClock(hash)
-	}
-}
-
-func (k *Key) fetchAndReadClock(hash page.Hash) {
-	if k.shard.table.FetchObject(hash.Position()); k.shard.table.Due() != deadline.Never {
-		k.Now()
-	}
 }

@@ -89,7 +89,14 @@ func (k *Key) readClock() {
 }
 
 // Passed reports whether a deadline is due at the call's instant.
-func (k *Key) Passed(until deadline.Time) bool { return until != deadline.Never && until <= k.Now() }
+func (k *Key) Passed(until deadline.Time) bool {
+	return (k.now == 0 || until <= k.now) && k.passed(until)
+}
+
+// passed is kept out of Passed, which so is small enough to be inlined.
+//
+//go:noinline
+func (k *Key) passed(until deadline.Time) bool { return until != deadline.Never && until <= k.Now() }
 
 // Overdue reports whether something under the key may have expired. Under a
 // shared lock, the handle is then of no use until Upgrade and another Open.
@@ -101,12 +108,25 @@ func (k *Key) Overdue() bool { return k.object != nil && k.Passed(k.object.Due()
 // Clearing a big hash of all its due fields could take long, so it is left to
 // the lookups that follow, each of which removes as much as its answer needs.
 func (k *Key) Open(name string, hash page.Hash) {
-	k.name, k.position = name, hash.Position()
+	k.Aim(hash)
+	k.OpenAimed(name)
+}
+
+// Aim is the first half of Open. It starts loading the key's object, and the caller
+// may do something else meanwhile.
+func (k *Key) Aim(hash page.Hash) {
+	k.position = hash.Position()
 	if t := k.shard.trail(); t.leadsTo(hash) {
-		k.object, k.at = k.shard.table.FindNear(int(t.at), name, k.position)
+		k.at = int(t.at)
 	} else {
-		k.object, k.at = k.shard.table.Find(name, k.position)
+		k.at = k.shard.table.FetchObject(k.position)
 	}
+}
+
+// OpenAimed is the second half. The table may have changed since the first.
+func (k *Key) OpenAimed(name string) {
+	k.name = name
+	k.object, k.at = k.shard.table.FindNear(k.at, name, k.position)
 	if !k.shared && k.Passed(k.Deadline()) {
 		k.Purge()
 	}
