@@ -157,6 +157,21 @@ func TestABusyShardDoesNotCostTheOthersWhatIsHot(t *testing.T) {
 	}
 }
 
+func TestEvictSoonestWaitsForDeadlinesThatASlowTransactionHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := openManual(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictSoonest})
+		require.NoError(t, s.Set("only victim", strings.Repeat("v", maxBytes/11), inHour))
+		time.AfterFunc(time.Hour, holdShard(s, "only victim"))
+		start, other := time.Now(), (s.ShardIndex("only victim")+1)%64
+		for i := 0; s.Stats().Evicted == 0; i++ {
+			key := keyIn(s, other, numbered("k", i)+":")
+			require.NoError(t, s.Set(key, strings.Repeat("v", maxBytes/128), never), "write %d", i)
+		}
+		assert.GreaterOrEqual(t, time.Since(start), time.Hour)
+		assert.LessOrEqual(t, s.Stats().Bytes, int64(maxBytes))
+	})
+}
+
 func TestSparedDeadlinesDoNotLetEvictSoonestGrowForEver(t *testing.T) {
 	for name, write := range map[string]func(s *store.Store, i int) error{
 		"a hash with a deadline": func(s *store.Store, i int) error {

@@ -45,12 +45,18 @@ var rounds = sync.Pool{New: func() any { return new(round) }}
 func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
 	*r = round{Cap: c, now: now, need: c.headroom, spared: spared, limit: whenever}
+	stuck := false
 	for more := true; more && !r.done(); {
 		// Expired data goes first, then the policy's choice. Waiting for busy shards is
 		// the last resort, and not one for the sake of headroom.
-		more = r.reclaim() || c.policy.evict(r) || !c.Fits(0) && r.insist()
+		if more = r.reclaim() || c.policy.evict(r); !more && !c.Fits(0) {
+			// Only now can one tell: insist forgets what was busy, and a round that is
+			// done can be undone by the next writer.
+			stuck = r.busy == 0
+			more = r.insist()
+		}
 	}
-	if stuck := !c.Fits(0) && r.busy == 0; stuck != c.stuck.Load() {
+	if stuck != c.stuck.Load() {
 		c.stuck.Store(stuck)
 	}
 	receipt := r.receipt
