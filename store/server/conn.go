@@ -49,7 +49,7 @@ type conn struct {
 	reader        *resp.Reader
 	authenticated bool
 	authTimer     *time.Timer // nil if there is no password
-	ran           int         // commands since the last read
+	answered      bool        // a command has run since the last read
 	leaving       bool        // no further command is to be read
 	held          int64       // what the reply in hand has added to account
 	labels        labels
@@ -92,7 +92,7 @@ func (c *conn) serve() {
 			return
 		}
 		c.run(args)
-		c.ran++
+		c.answered = true
 		c.traffic.commands.Add(1)
 	}
 }
@@ -103,13 +103,13 @@ func (c *conn) Read(p []byte) (int, error) {
 	if err := c.flush(); err != nil {
 		return 0, err
 	}
-	if c.ran == 1 {
+	if c.answered {
 		// The client has only just been answered, so a read now would find nothing
 		// and put this goroutine to sleep. Once the others have had their turns,
-		// its next command has usually come. A pipeline gains nothing by this.
+		// its next command or pipeline has usually come.
 		runtime.Gosched()
 	}
-	c.ran = 0
+	c.answered = false
 	n, err := c.readSocket(p)
 	c.traffic.bytesIn.Add(int64(n))
 	return n, err
