@@ -13,8 +13,11 @@ import (
 
 func prefetch(p unsafe.Pointer, lines int) { prefetchAt(uintptr(p), lines) }
 
-// cachedKeys is about the most keys whose table and objects stay in the cache.
-const cachedKeys = 256
+// About the most that stays in a core's own cache.
+const (
+	cachedKeys   = 64      // in each shard's table
+	cachedFields = 1 << 14 // in one hash
+)
 
 // Large reports whether a lookup is likely to wait for memory.
 func (t *Table) Large() bool { return t.count > cachedKeys }
@@ -67,7 +70,7 @@ func (t *Table) FetchObject(position uint32) (at int) {
 }
 
 // Large reports whether a lookup of a field is likely to wait for memory.
-func (o *Object) Large() bool { return o.kind() == kindBig && o.asBig().count > 64*cachedKeys }
+func (o *Object) Large() bool { return o.kind() == kindBig && o.asBig().count > cachedFields }
 
 // FetchDirectory starts on the first load of a Find in a large hash.
 func (o *Object) FetchDirectory(hash Hash) {

@@ -53,8 +53,10 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 	l := leaf{page: o.asPage()}
 	if o.kind() == kindBig {
 		l = o.asBig().directory.leafAt(hash.Position())
-		prefetch(unsafe.Pointer(l.page), leafLines)
-		if l.long != nil {
+		if l.long == nil {
+			prefetch(unsafe.Pointer(l.page), leafLines)
+		} else { // a long text takes only an index's room in the page
+			prefetch(unsafe.Pointer(l.page), leafLines/2)
 			prefetch(unsafe.Pointer(l.long), longLines)
 		}
 	}
@@ -80,20 +82,22 @@ func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time,
 		if s.tag() != hash.tag() {
 			continue
 		}
-		// Every call comes this way, so a record without long texts is not taken apart
+		// Every call comes this way, so a record with a short name is not taken apart
 		// into cells.
 		r := unsafe.Add(unsafe.Pointer(l.page), int(l.size)-s.distance())
 		header := record((*[recordHeader]byte)(r)[:])
-		if header.hasLong() {
+		n, length := int(header[nameLengthAt]), int(header[valueLengthAt])
+		switch {
+		case n == longMark:
 			if f := l.field(i); f.Name == name {
 				return f.Value, f.Deadline, Spot{hash, i}
 			}
-			continue
-		}
-		n := int(header[nameLengthAt])
-		texts := unsafe.String((*byte)(r), recordHeader+n+int(header[valueLengthAt]))[recordHeader:]
-		if same(texts[:n], name) {
-			return texts[n:], header.deadline(), Spot{hash, i}
+		case !same(unsafe.String((*byte)(r), recordHeader+n)[recordHeader:], name): // another name with this tag
+		case length == longMark:
+			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
+			return l.text(cell{index[:], true}), header.deadline(), Spot{hash, i}
+		default:
+			return unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:], header.deadline(), Spot{hash, i}
 		}
 	}
 	return "", deadline.Never, Vacancy(hash)

@@ -67,3 +67,24 @@ func TestNamesThatDifferInOneByteAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestShortAndLongTextsAreFoundInOnePage(t *testing.T) {
+	f := newFixture(t)
+	f.config.Blind = math.MaxUint64 // so that each lookup passes the records before its own
+	lengths := []int{1, longMark - 1, longMark, longMark + 1}
+	want := map[string]string{}
+	var o *Object
+	for _, nameLength := range lengths {
+		for _, valueLength := range lengths {
+			letter := string(rune('a' + len(want)))
+			name := strings.Repeat(letter, nameLength)
+			want[name] = strings.Repeat(strings.ToUpper(letter), valueLength)
+			o = f.hset("h", name, want[name])
+		}
+	}
+	for name := range want {
+		if value, until, _ := o.Find(name, 0); value != want[name] || until != 1000 {
+			t.Errorf("%q is %q until %d, not %q", name, value, until, want[name])
+		}
+	}
+}
