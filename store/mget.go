@@ -2,13 +2,10 @@ package store
 
 import (
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
-
-// stride is how many names ahead of its lookups a call on many fetches, for each load
-// that a lookup waits for. Their waits then overlap.
-const stride = 6
 
 // hashAll hashes names into room, if that is large enough.
 func (s *Store) hashAll(names []string, room []page.Hash) []page.Hash {
@@ -70,26 +67,13 @@ func (s *Store) glanceSharing(c *call, keys []string, hashes []page.Hash, items 
 // glanceAtAll fills in the items of live strings, and lists the keys that hold
 // something else.
 func (s *Store) glanceAtAll(c *call, keys []string, hashes []page.Hash, items []Item) (unsure []int) {
-	for i := -2 * stride; i < len(keys); i++ {
-		if ahead := i + 2*stride; ahead < len(keys) {
-			s.env.ShardOf(hashes[ahead]).FetchHome(hashes[ahead].Position())
-		}
-		if ahead := i + stride; ahead >= 0 && ahead < len(keys) {
-			s.env.ShardOf(hashes[ahead]).Table().FetchObject(hashes[ahead].Position())
-		}
-		if i < 0 {
-			continue
-		}
-		c.JoinShared(s.env.ShardOf(hashes[i]))
-		value, until, sight := c.Glance(&s.env, keys[i], hashes[i], "", false, true)
+	c.GlanceAtStrings(&s.env, keys, hashes, func(i int, value string, until deadline.Time, sight shard.Sight) {
 		if sight == shard.Alive {
 			items[i] = Item{value, c.ttl(until)}
-			continue
-		}
-		if c.CountRead(false); sight == shard.Unsure {
+		} else if sight == shard.Unsure {
 			unsure = append(unsure, i)
 		}
-	}
+	})
 	return unsure
 }
 
@@ -110,18 +94,9 @@ func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
 	hash, hashes := c.Object(), o.store.hashAll(fields, room[:0])
 	items := make([]Item, len(fields))
 	var f shard.Field
-	for i := -3 * stride; i < len(fields); i++ {
-		if ahead := i + 3*stride; ahead < len(fields) {
-			hash.FetchDirectory(hashes[ahead])
-		}
-		if ahead := i + 2*stride; ahead >= 0 && ahead < len(fields) {
-			hash.FetchSlots(hashes[ahead])
-		}
-		if ahead := i + stride; ahead >= 0 && ahead < len(fields) {
-			hash.FetchRecord(hashes[ahead])
-		}
-		if i < 0 {
-			continue
+	for i := range fields {
+		if i%page.Wave == 0 {
+			hash.FetchFields(hashes[i:min(i+page.Wave, len(fields))])
 		}
 		if c.FindFetched(&f, fields[i], hashes[i]); f.Found() {
 			c.Hit(&f)

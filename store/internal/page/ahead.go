@@ -3,8 +3,6 @@ package page
 import (
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/wilt/wilt/store/internal/deadline"
 )
 
 // A lookup in a large store waits for memory two or three times in a row. These
@@ -71,29 +69,3 @@ func (t *Table) FetchObject(position uint32) (at int) {
 
 // Large reports whether a lookup of a field is likely to wait for memory.
 func (o *Object) Large() bool { return o.kind() == kindBig && o.asBig().count > cachedFields }
-
-// FetchDirectory starts on the first load of a Find in a large hash.
-func (o *Object) FetchDirectory(hash Hash) {
-	d := &o.asBig().directory
-	prefetch(unsafe.Pointer(&d.entries[prefix(hash.Position(), d.depth)]), 1)
-}
-
-// FetchSlots starts on the second, but of the page's header and slots alone.
-func (o *Object) FetchSlots(hash Hash) { prefetch(unsafe.Pointer(o.leafAt(hash.Position()).page), 3) }
-
-// FetchRecord starts on the third.
-func (o *Object) FetchRecord(hash Hash) {
-	l := o.leafAt(hash.Position())
-	slots := l.slots()
-	for i := range slots {
-		if s := slots[i].load(); s.tag() == hash.tag() {
-			prefetch(unsafe.Pointer(&l.record(s)[0]), 2)
-			return
-		}
-	}
-}
-
-// FindFetched is Find after those three, which so leaves the rest of the page alone.
-func (o *Object) FindFetched(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	return o.leafAt(hash.Position()).lookUp(name, hash)
-}

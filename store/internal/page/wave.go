@@ -1,0 +1,72 @@
+package page
+
+import (
+	"unsafe"
+
+	"github.com/wilt/wilt/store/internal/deadline"
+)
+
+// A call on many names looks them up in waves. For each load that a lookup waits for,
+// it first works out the addresses of a whole wave, and then asks for them in one tight
+// loop. A prefetch holds the processor up until its address is translated, so only
+// those that follow each other closely overlap.
+
+// Wave is the most names that are fetched together.
+const Wave = 16
+
+func prefetchEach(addresses []unsafe.Pointer, lines int) {
+	for _, address := range addresses {
+		prefetch(address, lines)
+	}
+}
+
+// FetchStrings starts loading the strings of a wave of keys, each of which is in the
+// table of the same index. It returns guesses for [Table.FindNear].
+func FetchStrings(tables *[Wave]*Table, hashes []Hash) (guesses [Wave]int) {
+	var room [Wave]unsafe.Pointer
+	addresses := room[:len(hashes)]
+	for i, hash := range hashes {
+		if t := tables[i]; t.count > 0 {
+			addresses[i] = unsafe.Pointer(&t.entries[t.home(t.place(hash.Position()))])
+		}
+	}
+	prefetchEach(addresses, 2)
+	for i, hash := range hashes {
+		if t := tables[i]; t.count > 0 {
+			guesses[i] = t.seek(t.place(hash.Position()))
+			addresses[i] = unsafe.Pointer(t.entries[guesses[i]].object)
+		}
+	}
+	prefetchEach(addresses, 2)
+	return guesses
+}
+
+// FetchFields starts loading a wave of a large hash's fields: their directory entries,
+// then their pages' slots, then their records.
+func (o *Object) FetchFields(hashes []Hash) {
+	var room [Wave]unsafe.Pointer
+	addresses, d := room[:len(hashes)], &o.asBig().directory
+	for i, hash := range hashes {
+		addresses[i] = unsafe.Pointer(&d.entries[prefix(hash.Position(), d.depth)])
+	}
+	prefetchEach(addresses, 1)
+	for i, hash := range hashes {
+		addresses[i] = unsafe.Pointer(d.leafAt(hash.Position()).page)
+	}
+	prefetchEach(addresses, 3)
+	for i, hash := range hashes {
+		p := (*page)(addresses[i])
+		slots := p.slots()
+		for j := range slots {
+			if s := slots[j].load(); s.tag() == hash.tag() {
+				prefetch(unsafe.Pointer(&p.record(s)[0]), 2)
+				break
+			}
+		}
+	}
+}
+
+// FindFetched is Find after FetchFields, which so leaves the rest of the page alone.
+func (o *Object) FindFetched(name string, hash Hash) (value string, until deadline.Time, at Spot) {
+	return o.leafAt(hash.Position()).lookUp(name, hash)
+}
