@@ -168,7 +168,7 @@ func (l leaf) check(first uint32, config *Config) error {
 	for i, s := range l.slots() {
 		f, r := l.field(i), l.record(s)
 		hash := config.Hash(f.Name)
-		if _, _, found := l.lookUp(f.Name, hash); found.index != i || start(hash.Position(), l.depth) != first {
+		if _, _, found := l.lookUp(0, f.Name, hash); found.index != i || start(hash.Position(), l.depth) != first {
 			return fmt.Errorf("field %q is misplaced", f.Name)
 		}
 		if l.count > maxFields && hash.Position() != config.Hash(l.field(0).Name).Position() {

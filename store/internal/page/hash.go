@@ -60,24 +60,23 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 			prefetch(unsafe.Pointer(l.long), longLines)
 		}
 	}
-	return l.lookUp(name, hash)
+	return l.lookUp(0, name, hash)
 }
 
 // FindNear is Find for one who guesses the spot. Any guess will do.
 func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	if guess.hash == hash && guess.Found() {
-		if l := o.leafAt(hash.Position()); guess.index < int(l.count) {
-			if r := l.record(l.slots()[guess.index].load()); l.text(r.name()) == name {
-				return l.text(r.value()), r.deadline(), guess
-			}
+		if value, until, at = o.leafAt(hash.Position()).lookUp(guess.index, name, hash); at.Found() {
+			return value, until, at
 		}
 	}
 	return o.Find(name, hash)
 }
 
-func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time, at Spot) {
+// lookUp searches the slots from an index on.
+func (l leaf) lookUp(from int, name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	slots := l.slots()
-	for i := range slots {
+	for i := uint(from); i < uint(len(slots)); i++ {
 		s := slots[i].load()
 		if s.tag() != hash.tag() {
 			continue
@@ -89,15 +88,15 @@ func (l leaf) lookUp(name string, hash Hash) (value string, until deadline.Time,
 		n, length := int(header[nameLengthAt]), int(header[valueLengthAt])
 		switch {
 		case n == longMark:
-			if f := l.field(i); f.Name == name {
-				return f.Value, f.Deadline, Spot{hash, i}
+			if f := l.field(int(i)); f.Name == name {
+				return f.Value, f.Deadline, Spot{hash, int(i)}
 			}
 		case !same(unsafe.String((*byte)(r), recordHeader+n)[recordHeader:], name): // another name with this tag
 		case length == longMark:
 			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
-			return l.text(cell{index[:], true}), header.deadline(), Spot{hash, i}
+			return l.text(cell{index[:], true}), header.deadline(), Spot{hash, int(i)}
 		default:
-			return unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:], header.deadline(), Spot{hash, i}
+			return unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:], header.deadline(), Spot{hash, int(i)}
 		}
 	}
 	return "", deadline.Never, Vacancy(hash)

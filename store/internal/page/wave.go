@@ -68,5 +68,5 @@ func (o *Object) FetchFields(hashes []Hash) {
 
 // FindFetched is Find after FetchFields, which so leaves the rest of the page alone.
 func (o *Object) FindFetched(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	return o.leafAt(hash.Position()).lookUp(name, hash)
+	return o.leafAt(hash.Position()).lookUp(0, name, hash)
 }

@@ -157,7 +157,9 @@ func (j *Journal) publish(env *Env) {
 			s.logged = position
 		}
 	}
-	env.Feed.Publish(j.records, j.causes)
+	if env.Feed.Wanted() != 0 { // spares a call
+		env.Feed.Publish(j.records, j.causes)
+	}
 	j.dropLast() // mostly the only one, which so needs no call to the runtime
 	empty(&j.records)
 	j.shards = 0

@@ -12,7 +12,7 @@ type Set uint64
 const All = ^Set(0)
 
 // Bit returns the set that has only s.
-func (s *Shard) Bit() Set { return 1 << s.index }
+func (s *Shard) Bit() Set { return 1 << (s.index & (MaxShards - 1)) }
 
 // SetOf returns the shards of the keys.
 func (e *Env) SetOf(keys []string) (set Set) {
@@ -33,8 +33,8 @@ func (e *Env) First(set Set) *Shard {
 // Each yields the set's shards in the one order in which they may be locked.
 func (e *Env) Each(set Set) iter.Seq[*Shard] {
 	return func(yield func(*Shard) bool) {
-		for rest := set; ; rest &= rest - 1 {
-			if s := e.First(rest); s == nil || !yield(s) {
+		for rest := set; rest != 0; rest &= rest - 1 {
+			if i := bits.TrailingZeros64(uint64(rest)); i >= len(e.Shards) || !yield(&e.Shards[i]) {
 				return
 			}
 		}
