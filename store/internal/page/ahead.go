@@ -58,11 +58,7 @@ func (t *Table) FetchObject(position uint32) (at int) {
 	place := t.place(position)
 	if at = t.seek(place); t.has(at, place) {
 		e := &t.entries[at]
-		lines := 2
-		if e.isHash() {
-			lines = smallLines
-		}
-		prefetch(unsafe.Pointer(e.object), lines)
+		prefetch(unsafe.Pointer(e.object), e.lines())
 	}
 	return at
 }

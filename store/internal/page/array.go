@@ -3,7 +3,6 @@ package page
 import (
 	"slices"
 	"sync/atomic"
-	"unsafe"
 )
 
 // array is the part of a table that a Frozen holds.
@@ -21,26 +20,30 @@ type array struct {
 type entry struct {
 	object *Object // nil if the entry is empty
 	place  uint32
-	marks  uint32 // a string's Stamp or Heat, or else hashMark
+	marks  uint32 // a string's Stamp or Heat, or else hashMark and the lines to fetch
 }
 
 // hashMark says that the object is a hash, without a cache miss to find out.
 const hashMark = stampMask + 1
 
 func newEntry(o *Object, place uint32) entry {
-	if o.IsHash() {
-		return entry{o, place, hashMark}
+	switch o.kind() {
+	case kindString:
+		return entry{o, place, 0}
+	case kindSmall:
+		return entry{o, place, hashMark | smallLines}
+	default:
+		return entry{o, place, hashMark | bigLines}
 	}
-	return entry{o, place, 0}
 }
 
-// isHash loads atomically, since readers who share the lock may be heating a string.
-func (e *entry) isHash() bool { return atomic.LoadUint32(&e.marks)&hashMark != 0 }
-
-func (e *entry) prefetch() {
-	if e.isHash() {
-		prefetch(unsafe.Pointer(e.object), smallLines)
+// lines returns how much of the object to fetch. It loads atomically, since readers who
+// share the lock may be heating a string.
+func (e *entry) lines() int {
+	if marks := atomic.LoadUint32(&e.marks); marks&hashMark != 0 {
+		return int(marks - hashMark)
 	}
+	return stringLines
 }
 
 // newArray returns an empty array for that many keys.

@@ -2,6 +2,7 @@ package page
 
 import (
 	"iter"
+	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
 )
@@ -22,7 +23,10 @@ func (t *Table) Zone(id uint32) iter.Seq[int] {
 			if t.entries[at].place > last {
 				return
 			}
-			if t.entries[at+1].prefetch(); !yield(at) {
+			if next := &t.entries[at+1]; next.object != nil {
+				prefetch(unsafe.Pointer(next.object), next.lines())
+			}
+			if !yield(at) {
 				return
 			}
 		}

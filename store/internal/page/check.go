@@ -27,6 +27,8 @@ func (t *Table) Check(config *Config) error {
 			err = errors.New("not in the run from its home")
 		case t.shuffle == nil && at-home > maxLag:
 			err = errors.New("too far from its home")
+		case (e.object.IsHash() || e.marks&hashMark != 0) && e != newEntry(e.object, e.place):
+			err = errors.New("marked as another kind")
 		case e.object.Due() < t.zones.dues[prefix(e.place, t.zones.depth)]:
 			err = errors.New("due before its zone")
 		default:

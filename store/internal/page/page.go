@@ -14,8 +14,10 @@ const maxFields = 24
 // A lookup reads a page's header, then its slots, then a record. Asking for the
 // cache lines of a typical page up front makes one wait of those three.
 const (
-	smallLines = 8
-	leafLines  = 12
+	smallLines  = 8
+	leafLines   = 12
+	bigLines    = 3 // of its header, which a lookup reads before the page
+	stringLines = 2
 )
 
 // page is the header of a page. Slots grow from the front in insertion order,

@@ -49,7 +49,7 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 		if e.object == nil || e.place != place {
 			return nil, 0
 		}
-		e.prefetch()
+		prefetch(unsafe.Pointer(e.object), e.lines())
 		if e.object.Key() == key {
 			return e.object, at
 		}
