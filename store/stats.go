@@ -43,6 +43,7 @@ type Stats struct {
 func (s *Store) Stats() Stats {
 	stats := Stats{
 		MaxBytes:      s.options.MaxBytes,
+		Hits:          s.env.Hits(),
 		EventsDropped: s.hub.Dropped.Load(),
 		HandlerPanics: s.hub.Panics.Load(),
 		Loads:         s.loads.Loads.Load(),
@@ -53,7 +54,6 @@ func (s *Store) Stats() Stats {
 		stats.Keys += sh.Totals.Keys.Load()
 		stats.Fields += sh.Totals.Fields.Load()
 		stats.Bytes += sh.Totals.Bytes.Load()
-		stats.Hits += sh.Hits.Load()
 		stats.Misses += sh.Misses.Load()
 		stats.ExpiredLazily += sh.Totals.ExpiredLazily.Load()
 		stats.ExpiredBySweeper += sh.Totals.Swept.Load()

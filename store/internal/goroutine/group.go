@@ -1,5 +1,5 @@
-// Package goroutine runs the store's users' code, and recognises calls that come
-// back from it.
+// Package goroutine runs the store's users' code, recognises calls that come back
+// from it, and tells goroutines apart.
 package goroutine
 
 import "sync"

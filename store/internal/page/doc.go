@@ -1,5 +1,5 @@
-// Package page is the store's memory layout, and its only use of unsafe. It
-// has no clock, and no lock that outlives a call.
+// Package page is the store's memory layout, and alone reads or writes through
+// unsafe. It has no clock, and no lock that outlives a call.
 //
 // # Glossary
 //

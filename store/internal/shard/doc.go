@@ -4,6 +4,7 @@
 //
 //   - Shard: a table of keys behind a [lock]. A key's hash picks its shard.
 //   - Env: the shards of one store, with what they have in common.
+//   - Seat: where a reader can hold a lock without writing to it. See [seats].
 //   - Key: one call's handle on one key. Its lookups (key.go) alone decide what is
 //     alive, and its mutators (mutate.go) alone change an object.
 //   - Entry: a string or a field, the unit of expiry and eviction.

@@ -28,6 +28,7 @@ type Env struct {
 	// DueEarlier is called when a shard's due moves earlier. It may be nil.
 	DueEarlier func(deadline.Time)
 
+	seats         *seats
 	transactions  goroutine.Mark // is on the stack of a user's transaction
 	hasTransacted atomic.Bool
 
@@ -75,11 +76,11 @@ func (e *Env) Size() (keys, fields int64) {
 func (e *Env) MakeShards(count int) {
 	tuneSpins()
 	e.transactions = goroutine.NewMark()
-	e.Shards, e.dues = make([]Shard, count), new([MaxShards]atomic.Uint64)
+	e.Shards, e.dues, e.seats = make([]Shard, count), new([MaxShards]atomic.Uint64), new(seats)
 	for i := range e.Shards {
 		s := &e.Shards[i]
-		s.mu.init()
 		s.env, s.index, s.journal = e, i, &s.own
+		s.mu.init(e.seats, i)
 		e.dues[i].Store(uint64(deadline.Never))
 	}
 }

@@ -23,16 +23,20 @@ const (
 // shard leaves that to its caller.
 func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isField, counts bool) (value string, until deadline.Time, sight Sight) {
 	s, mode := k.shard, Unlocked
-	if s == nil {
+	var seat *seat
+	var t *trail
+	if s != nil {
+		t = s.trail()
+	} else {
 		s, mode = env.ShardOf(hash), env.ReadMode()
 		s.FetchHome(hash.Position())
-		var locked bool
-		if mode == Shared && !raceDetector { // Acquire, with its first step inlined
-			locked = s.mu.shareAtOnce() || s.mu.retryShared() || s.await(Shared)
-		} else {
-			locked = s.Acquire(mode)
+		if raceDetector && env.InTransaction() { // as in Acquire
+			return "", 0, Unsure
 		}
-		if !locked {
+		if env.seats.isOpen(s.index) {
+			seat = env.seats.sit(s)
+		}
+		if seat == nil && !s.Acquire(mode) {
 			return "", 0, Unsure
 		}
 		k.JoinShared(s)
@@ -42,7 +46,6 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 		fieldHash = env.Hash(field)
 	}
 	var at int
-	t := s.trail()
 	if t.leadsTo(hash) {
 		at = int(t.at)
 	} else if at = s.table.FetchObject(hash.Position()); s.table.Large() && s.table.Due() != deadline.Never {
@@ -62,10 +65,13 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 			sight = Absent
 		}
 	}
+	var hits uint64
 	if sight == Alive && k.Passed(min(until, o.Deadline())) {
 		value, sight = "", Unsure
 	} else if sight == Alive && counts {
-		s.Hits.Add(1)
+		if hits = 1; seat == nil && s.hits.Add(1)%hitsToOpen == 0 && mode == Shared {
+			s.mu.openSeats()
+		}
 		if env.Policy != nil {
 			env.Policy.Read(s.table.Use(at, spot))
 		}
@@ -73,10 +79,12 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	if t != nil {
 		*t = trail{hash.Position(), uint32(at), spot}
 	}
-	switch mode {
-	case Shared:
+	switch {
+	case seat != nil:
+		seat.leave(s, hits)
+	case mode == Shared:
 		s.mu.unlockShared()
-	case Exclusive:
+	case mode == Exclusive:
 		s.Unlock()
 	}
 	return value, until, sight
@@ -108,8 +116,7 @@ func (k *Key) GlanceAtStrings(env *Env, names []string, hashes []page.Hash, see 
 				see(first+i, o.Value(), o.Deadline(), Alive)
 			}
 		}
-		// Only the sum over all shards is ever read.
-		k.shard.Hits.Add(hits)
+		k.shard.hits.Add(hits)
 		k.shard.Misses.Add(int64(len(wave)) - hits)
 	}
 }

@@ -255,7 +255,7 @@ func (k *Key) reapNext() (looked, alive int) {
 
 // Hit counts a read that found a string or, given one, a field.
 func (k *Key) Hit(f *Field) {
-	k.shard.Hits.Add(1)
+	k.shard.hits.Add(1)
 	if policy := k.shard.env.Policy; policy != nil {
 		policy.Read(k.use(f))
 	}
@@ -264,7 +264,7 @@ func (k *Key) Hit(f *Field) {
 // CountRead counts a hit or a miss, and tells the policy nothing.
 func (k *Key) CountRead(hit bool) {
 	if hit {
-		k.shard.Hits.Add(1)
+		k.shard.hits.Add(1)
 	} else {
 		k.shard.Misses.Add(1)
 	}

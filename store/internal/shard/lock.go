@@ -16,16 +16,18 @@ import (
 // until its head has run and spun in vain. The head then claims the lock, which
 // keeps everyone else out until it has had its turn. So nobody starves.
 type lock struct {
-	state atomic.Int32 // the number of readers, and the bits below
+	state atomic.Int32 // the number of readers, and the bits below; see also [seats]
 	// wanted says that someone has had to spin. The sweeper clears it.
 	wanted atomic.Bool
-	*sleepers
+	*annex
 }
 
-// sleepers is apart from its lock, whose cache line has no room to spare.
-type sleepers struct {
+// annex is the rest of a lock, whose cache line has no room to spare.
+type annex struct {
 	queue chan struct{} // the head has its one place; the others wait in order
 	turn  chan struct{} // wakes the claimant
+	seats *seats
+	index int // of its shard
 }
 
 const (
@@ -54,9 +56,9 @@ var spins atomic.Int32
 // processor the holder cannot run meanwhile.
 func tuneSpins() { spins.Store(int32(8000 * min(runtime.GOMAXPROCS(0)-1, 1))) }
 
-func (l *lock) init() {
+func (l *lock) init(seats *seats, index int) {
 	// Made with the store, the channels belong to its synctest bubble or to none.
-	l.sleepers = &sleepers{make(chan struct{}, 1), make(chan struct{}, 1)}
+	l.annex = &annex{make(chan struct{}, 1), make(chan struct{}, 1), seats, index}
 }
 
 // tryShared takes the lock if that needs no more than a spin.
@@ -104,6 +106,7 @@ func (l *lock) spin(mode Mode) bool {
 // outlastReaders follows the setting of writerBit, which keeps new readers out.
 // It takes the bit back if the old ones stay.
 func (l *lock) outlastReaders() bool {
+	l.closeSeats()
 	for left := spins.Load(); left >= 0; left-- {
 		if l.state.Load()&readerMask == 0 {
 			return true
@@ -131,6 +134,7 @@ func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
 	obstacles, hold := int32(writerBit), int32(1)
 	if mode == Exclusive {
 		obstacles, hold = writerBit|readerMask, writerBit
+		l.closeSeats()
 	}
 	for {
 		if state := l.state.Load(); state&obstacles == 0 {

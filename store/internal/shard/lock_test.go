@@ -14,7 +14,7 @@ import (
 
 func newLock() *lock {
 	l := new(lock)
-	l.init()
+	l.init(new(seats), 0)
 	return l
 }
 

@@ -32,7 +32,7 @@ type Shard struct {
 	// What most calls write comes first, so that one cache line passes between
 	// cores. What they only read is kept off that line.
 	mu           lock
-	Hits, Misses atomic.Int64
+	hits, Misses atomic.Int64 // only their sums mean anything; seats have hits too
 	// latest is the instant of the last exclusive holder who read the clock.
 	latest      deadline.Time
 	objectBytes int64
