@@ -19,8 +19,8 @@ const (
 // field. It looks at that entry alone and leaves its neighbours to the sweeper, so it
 // never removes anything. It counts a hit if told to, but no miss.
 //
-// A new handle takes the lock and releases it again. One that has joined the key's
-// shard leaves that to its caller.
+// A new handle takes the lock, or a seat, and releases it again. One that has joined
+// the key's shard leaves that to its caller.
 func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isField, counts bool) (value string, until deadline.Time, sight Sight) {
 	s, mode := k.shard, Unlocked
 	var seat *seat

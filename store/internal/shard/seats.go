@@ -14,8 +14,8 @@ import (
 // lock again, and waits for nobody to do so: it counts each seated reader in the lock,
 // and then takes back the one who stood for them.
 //
-// So whoever reads is always counted in the lock, by proxy or in person, and the rest of
-// the lock need not know of seats.
+// So whoever reads is always counted in the lock, by proxy or in person, and a writer
+// who has closed the seats waits for that count alone.
 type seats struct {
 	open atomic.Uint64 // a Set
 	_    [56]byte
@@ -24,22 +24,23 @@ type seats struct {
 
 // seat fills a cache line. A goroutine that finds its own taken uses the lock.
 type seat struct {
-	state atomic.Uint64 // made of the constants below
+	// The low seven bits are the index of the shard being read, plus one, or zero. Then
+	// comes countedBit. The rest counts hits, so that leaving and counting are one step.
+	state atomic.Uint64
 	_     [56]byte
 }
 
 const (
-	// Below these is what the reader is [reading], or zero.
 	countedBit = 1 << 7 // a closer has counted the reader in the lock
-	oneHit     = 1 << 8 // the rest counts hits, so that leaving and counting are one step
+	oneHit     = 1 << 8
 
 	seatBits = 6
 	// hitsToOpen makes the cost of a closing small beside that of the reads before it.
 	hitsToOpen = 1024
 )
 
-// sit shares the lock of s, which was open a moment ago, by way of a seat. It returns nil
-// if it has not.
+// sit shares the lock of s by way of a seat. It returns nil if the seat is taken or the
+// lock is closed.
 func (t *seats) sit(s *Shard) *seat {
 	mine := &t.all[goroutine.Hint(seatBits)]
 	if free := mine.state.Load() &^ (oneHit - 1); !mine.state.CompareAndSwap(free, free+reading(s.index)) {
@@ -64,7 +65,7 @@ func (t *seat) leave(s *Shard, hits uint64) {
 	}
 }
 
-// openSeats is for one who is counted as a reader.
+// openSeats needs the lock held as Shared, and not by way of a seat.
 func (l *lock) openSeats() {
 	l.state.Add(1)
 	if bit := uint64(1) << l.index; l.seats.open.Or(bit)&bit != 0 { // another has opened them
@@ -85,6 +86,8 @@ func (l *lock) closeSeats() {
 		if taken := seat.Load(); taken%oneHit == reading(l.index) {
 			l.state.Add(1) // first, since the reader may take it back at once
 			if !seat.CompareAndSwap(taken, taken|countedBit) {
+				// It has left, or another closer has counted it. Whoever has sat down
+				// since will ask again whether the lock is open.
 				l.unlockShared()
 			}
 		}

@@ -32,7 +32,7 @@ type Shard struct {
 	// What most calls write comes first, so that one cache line passes between
 	// cores. What they only read is kept off that line.
 	mu           lock
-	hits, Misses atomic.Int64 // only their sums mean anything; seats have hits too
+	hits, Misses atomic.Int64 // only totals over all shards and seats mean anything
 	// latest is the instant of the last exclusive holder who read the clock.
 	latest      deadline.Time
 	objectBytes int64
@@ -70,8 +70,8 @@ func (s *Shard) Len() int { return s.table.Len() }
 // Bytes returns the heap that the shard's data holds.
 func (s *Shard) Bytes() int64 { return s.objectBytes + int64(s.table.Bytes()) }
 
-// Table is for fetching ahead, and for the eviction policy, which may change heats
-// and stamps and nothing else. The caller holds the lock in either mode.
+// Table is for the eviction policy, which may change heats and stamps and nothing
+// else. The caller holds the lock in either mode.
 func (s *Shard) Table() *page.Table { return &s.table }
 
 // Freeze returns the shard's contents as they are now, in constant time.
