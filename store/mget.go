@@ -68,9 +68,10 @@ func (s *Store) glanceSharing(c *call, keys []string, hashes []page.Hash, items 
 // something else.
 func (s *Store) glanceAtAll(c *call, keys []string, hashes []page.Hash, items []Item) (unsure []int) {
 	c.GlanceAtStrings(&s.env, keys, hashes, func(i int, value string, until deadline.Time, sight shard.Sight) {
-		if sight == shard.Alive {
+		switch sight {
+		case shard.Alive:
 			items[i] = Item{value, c.ttl(until)}
-		} else if sight == shard.Unsure {
+		case shard.Unsure:
 			unsure = append(unsure, i)
 		}
 	})
