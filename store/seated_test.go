@@ -50,6 +50,17 @@ func TestAMuchReadKeyIsStillLockedByATransaction(t *testing.T) {
 	})
 }
 
+func TestTheRaceDetectorFindsAMuchReadKeyReadInsideATransaction(t *testing.T) {
+	s := open(t, store.Options{ManualSweep: true})
+	key := keyIn(s, 1, "k")
+	require.NoError(t, s.Set(key, "v", inHour))
+	readMuch(s, key)
+	require.NoError(t, s.Update([]string{keyIn(s, 0, "k")}, func(*store.Tx) error {
+		assert.Equal(t, underRace(), errOf(s.Get(key)) != nil)
+		return nil
+	}))
+}
+
 func TestReadersOfAMuchReadHashSeeNoWriteThatIsUndone(t *testing.T) {
 	for _, policy := range policies {
 		s := openSharded(t, store.Options{MaxBytes: 1 << 30, Eviction: policy}, 1)

@@ -37,7 +37,7 @@ func FetchStrings(tables *[Wave]*Table, hashes []Hash) (guesses [Wave]int) {
 			addresses[i] = unsafe.Pointer(t.entries[guesses[i]].object)
 		}
 	}
-	prefetchEach(addresses, 2)
+	prefetchEach(addresses, stringLines)
 	return guesses
 }
 

@@ -30,10 +30,8 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	} else {
 		s, mode = env.ShardOf(hash), env.ReadMode()
 		s.FetchHome(hash.Position())
-		if raceDetector && env.InTransaction() { // as in Acquire
-			return "", 0, Unsure
-		}
-		if env.seats.isOpen(s.index) {
+		// Under the race detector, a call from inside a transaction is for Acquire to refuse.
+		if env.seats.isOpen(s.index) && (!raceDetector || !env.InTransaction()) {
 			seat = env.seats.sit(s)
 		}
 		if seat == nil && !s.Acquire(mode) {

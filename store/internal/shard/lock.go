@@ -62,16 +62,16 @@ func (l *lock) init(seats *seats, index int) {
 }
 
 // tryShared takes the lock if that needs no more than a spin.
-func (l *lock) tryShared() bool { return l.shareAtOnce() || l.retryShared() }
-
-// shareAtOnce is the part of tryShared that can be inlined. If it fails,
-// retryShared must follow.
-func (l *lock) shareAtOnce() bool { return l.state.Add(1) < writerBit }
-
-func (l *lock) retryShared() bool {
+func (l *lock) tryShared() bool {
+	if l.shareAtOnce() {
+		return true
+	}
 	l.unlockShared()
 	return l.spin(Shared)
 }
+
+// shareAtOnce is tryShared without the spin. Even if it fails, unlockShared must follow.
+func (l *lock) shareAtOnce() bool { return l.state.Add(1) < writerBit }
 
 func (l *lock) try(mode Mode) bool {
 	if mode == Shared {
