@@ -89,7 +89,7 @@ func incrField[N addend](o *ops, key, field string, delta N, ifNew expiry.When, 
 	var f shard.Field
 	stored := "0"
 	if c.Find(&f, field); f.Found() {
-		stored, c.until = f.Value, keep
+		stored, c.until = c.ValueOf(&f), keep
 	}
 	sum, text, err := add(stored, delta)
 	if err == nil {

@@ -25,7 +25,7 @@ func (c *call) fieldItem(field string) Item {
 		}
 		return item
 	}
-	item := Item{f.Value, c.ttl(f.Deadline)}
+	item := Item{c.ValueOf(&f), c.ttl(f.Deadline)}
 	if until := c.deadlineFor(f.Deadline); until != f.Deadline {
 		c.SetFieldDeadline(&f, until)
 	}
@@ -58,7 +58,7 @@ func (o *ops) HGet(key, field string) (string, error) {
 	}
 	var f shard.Field
 	err := c.fetch(&f, field)
-	return f.Value, err
+	return c.ValueOf(&f), err
 }
 
 // HGetWithTTL is HGet and HTTL in one step.

@@ -15,7 +15,7 @@ func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (_ bo
 		return false, err
 	}
 	var f shard.Field
-	if c.Find(&f, field); !f.Found() || f.Value != old {
+	if c.Find(&f, field); !f.Found() || c.ValueOf(&f) != old {
 		return false, nil
 	}
 	c.putField(&f, value)
@@ -32,5 +32,5 @@ func (o *ops) HDelIfEqual(key, field, value string) (_ bool, err error) {
 	}
 	var f shard.Field
 	c.Find(&f, field)
-	return f.Found() && f.Value == value && c.DeleteField(&f), nil
+	return f.Found() && c.ValueOf(&f) == value && c.DeleteField(&f), nil
 }

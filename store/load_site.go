@@ -79,7 +79,7 @@ func (l *loadClaim) find(c *call, f *shard.Field) (value string, until deadline.
 	switch {
 	case l.entry.IsField:
 		c.Find(f, l.entry.Field)
-		return f.Value, f.Deadline, f.Found()
+		return c.ValueOf(f), f.Deadline, f.Found()
 	case c.IsString():
 		return c.Value(), c.Deadline(), true
 	default:

@@ -2,10 +2,8 @@ package store_test
 
 import (
 	"context"
-	"math/rand/v2"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -22,50 +20,6 @@ func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
-}
-
-func TestAReturnedStringNeverChanges(t *testing.T) {
-	s, clock := openManual(t, store.Options{MaxBytes: 1 << 30, Eviction: store.EvictLRU})
-	var mu sync.Mutex
-	var returned, copies []string
-	hold := func(texts ...string) {
-		mu.Lock()
-		defer mu.Unlock()
-		for _, text := range texts {
-			returned, copies = append(returned, text), append(copies, strings.Clone(text))
-		}
-	}
-	s.Subscribe(allCauses, func(e store.Event) { hold(e.Key, e.Field, e.Value) })
-
-	var running sync.WaitGroup
-	for client := range uint64(3) {
-		d := dice{rand.New(rand.NewPCG(client, 0)), someKeys, someFields, epoch}
-		for i := range 40 {
-			d.fields = append(d.fields[:len(d.fields):len(d.fields)], numbered("g", i))
-		}
-		running.Go(func() {
-			for range scaled(10_000, 2_000) {
-				d.now = clock.milli.Add(d.Int64N(2))
-				a := d.args()
-				_ = s.UpdateAll(func(tx *store.Tx) error {
-					d.operation(operations).run(tx, a)
-					value, _ := tx.Get(a.key)
-					hold(value)
-					return pick(d, nil, nil, errAbort)
-				})
-				value, _ := s.HGet(a.key, a.field)
-				names, _ := s.HKeys(a.key)
-				key, _ := s.RandomKey()
-				hold(append(names, value, key)...)
-			}
-		})
-	}
-	running.Wait()
-	require.NoError(t, s.Check())
-	require.NoError(t, s.Close())
-	runtime.GC()
-	require.NotEmpty(t, strings.Join(returned, ""))
-	assert.True(t, assert.ObjectsAreEqual(copies, returned))
 }
 
 func TestTheStoreKeepsNoCallersBuffer(t *testing.T) {

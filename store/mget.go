@@ -101,7 +101,7 @@ func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
 		}
 		if c.FindFetched(&f, fields[i], hashes[i]); f.Found() {
 			c.Hit(&f)
-			items[i] = Item{f.Value, c.ttl(f.Deadline)}
+			items[i] = Item{c.ValueOf(&f), c.ttl(f.Deadline)}
 		} else {
 			c.CountRead(false)
 			items[i] = Item{TTL: expiry.TTLWithout(expiry.NoField)}

@@ -61,7 +61,7 @@ func (d *Decoder) hash(key string) *page.Object {
 	o := page.NewHash(key, 0, config)
 	for count := d.number(); count > 0 && d.err == nil; count-- {
 		f := page.Field{Name: d.text(), Value: d.text(), Deadline: deadline.Never}
-		_, _, spot := o.Find(f.Name, config.Hash(f.Name))
+		_, spot := o.Locate(f.Name, config.Hash(f.Name))
 		o, _ = o.Put(spot, f, config)
 	}
 	return o

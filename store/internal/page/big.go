@@ -151,7 +151,7 @@ func (b *big) blank(l leaf, depth uint8, room int) leaf {
 func (b *big) split(full leaf, position uint32, config *Config) {
 	positions := make([]uint32, 0, maxFields)
 	var differing uint32
-	for _, s := range full.slots() {
+	for _, s := range full.loadSlots {
 		p := config.Hash(full.text(full.record(s).name())).Position()
 		positions = append(positions, p)
 		differing |= p ^ position
@@ -162,7 +162,7 @@ func (b *big) split(full leaf, position uint32, config *Config) {
 	depth := uint8(bits.LeadingZeros32(differing)) + 1
 	bit := uint32(width(depth))
 	var room [2]int
-	for i, s := range full.slots() {
+	for i, s := range full.loadSlots {
 		room[min(positions[i]&bit, 1)] += slotSize + full.footprint(full.record(s))
 	}
 
@@ -174,7 +174,7 @@ func (b *big) split(full leaf, position uint32, config *Config) {
 	}
 	for side, at := range [...]uint32{position &^ bit, position | bit} {
 		half := b.blank(full, depth, room[side]+room[side]/8)
-		for i, s := range full.slots() {
+		for i, s := range full.loadSlots {
 			if positions[i]&bit == at&bit {
 				half.adopt(full, s)
 			}
@@ -194,7 +194,7 @@ func (b *big) merge(position uint32, l leaf) {
 		}
 		joined := b.blank(l, l.depth-1, l.live()+sibling.live())
 		for _, part := range [...]leaf{l, sibling} {
-			for _, s := range part.slots() {
+			for _, s := range part.loadSlots {
 				joined.adopt(part, s)
 			}
 		}

@@ -156,8 +156,10 @@ func (b *big) check(config *Config) error {
 		return fmt.Errorf("counts %d fields and %d bytes, but has %d and %d", b.count, b.leafBytes, count, bytes)
 	}
 	actual := horizon{last: b.horizon.last}
-	for f := range b.Fields() {
-		actual.add(f.Deadline)
+	for _, l := range b.directory.leaves() {
+		for i := range int(l.count) {
+			actual.add(l.deadlineAt(i))
+		}
 	}
 	if actual != b.horizon {
 		return fmt.Errorf("horizon is %v, not %v", b.horizon, actual)
@@ -165,19 +167,21 @@ func (b *big) check(config *Config) error {
 	return checkIndex(&b.index, dues)
 }
 
+// check lends no value, so that a store behaves the same whether or not it is checked.
 func (l leaf) check(first uint32, config *Config) error {
 	used, longBytes := int(l.garbage), 0
-	for i, s := range l.slots() {
-		f, r := l.field(i), l.record(s)
-		hash := config.Hash(f.Name)
-		if _, _, found := l.lookUp(0, f.Name, hash); found.index != i || start(hash.Position(), l.depth) != first {
-			return fmt.Errorf("field %q is misplaced", f.Name)
+	for i, s := range l.loadSlots {
+		r := l.record(s)
+		name := l.text(r.name())
+		hash := config.Hash(name)
+		if _, _, found := l.lookUp(0, name, hash, false); found.index != i || start(hash.Position(), l.depth) != first {
+			return fmt.Errorf("field %q is misplaced", name)
 		}
-		if l.count > maxFields && hash.Position() != config.Hash(l.field(0).Name).Position() {
+		if l.count > maxFields && hash.Position() != config.Hash(l.text(l.record(l.slots()[0].load()).name())).Position() {
 			return fmt.Errorf("page %#x has %d fields", first, l.count)
 		}
-		if f.Deadline < l.due {
-			return fmt.Errorf("field %q is due before its page", f.Name)
+		if r.deadline() < l.due {
+			return fmt.Errorf("field %q is due before its page", name)
 		}
 		used += l.footprint(r)
 		for _, c := range [...]cell{r.name(), r.value()} {

@@ -22,12 +22,17 @@
 //     zone. Extending a deadline leaves the bound alone; whoever finds that it
 //     has passed makes it exact again.
 //
-// # Strings are never overwritten
+// # A returned string never changes
 //
-// Keys, names and values are only ever appended to an allocation, and a full
-// page is copied into a new one. So the strings that this package returns point
-// straight into its memory and stay valid for good. Only headers, slots,
-// deadlines, stamps and heats change in place.
+// The strings that this package returns point straight into its memory and stay
+// valid for good. For that, keys, names and values are appended to an allocation,
+// and a full page is copied into a new one. Headers, slots, deadlines, stamps and
+// heats change in place.
+//
+// So does a field's value, if the new one is as long and the old one was never
+// lent: whatever returns a value first marks its slot. No caller has to know, since
+// there is no way to get a value without that. One who has no use for the value
+// calls [Object.Locate], and spares the next write a new record.
 //
 // # Mutators return the object
 //

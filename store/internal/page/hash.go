@@ -48,8 +48,18 @@ func (o *Object) leafAt(position uint32) leaf {
 	return o.asBig().directory.leafAt(position)
 }
 
-// Find looks a field up, due or not.
+// Find looks a field up, due or not, and lends its value.
 func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
+	return o.find(name, hash, true)
+}
+
+// Locate is Find without the value, which so can still be overwritten.
+func (o *Object) Locate(name string, hash Hash) (until deadline.Time, at Spot) {
+	_, until, at = o.find(name, hash, false)
+	return until, at
+}
+
+func (o *Object) find(name string, hash Hash, withValue bool) (value string, until deadline.Time, at Spot) {
 	l := leaf{page: o.asPage()}
 	if o.kind() == kindBig {
 		l = o.asBig().directory.leafAt(hash.Position())
@@ -60,13 +70,13 @@ func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time
 			prefetch(unsafe.Pointer(l.long), longLines)
 		}
 	}
-	return l.lookUp(0, name, hash)
+	return l.lookUp(0, name, hash, withValue)
 }
 
 // FindNear is Find for one who guesses the spot. Any guess will do.
 func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	if guess.hash == hash && guess.Found() {
-		if value, until, at = o.leafAt(hash.Position()).lookUp(guess.index, name, hash); at.Found() {
+		if value, until, at = o.leafAt(hash.Position()).lookUp(guess.index, name, hash, true); at.Found() {
 			return value, until, at
 		}
 	}
@@ -74,7 +84,7 @@ func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, unt
 }
 
 // lookUp searches the slots from an index on.
-func (l leaf) lookUp(from int, name string, hash Hash) (value string, until deadline.Time, at Spot) {
+func (l leaf) lookUp(from int, name string, hash Hash, withValue bool) (value string, until deadline.Time, at Spot) {
 	slots := l.slots()
 	for i := uint(from); i < uint(len(slots)); i++ {
 		s := slots[i].load()
@@ -87,17 +97,20 @@ func (l leaf) lookUp(from int, name string, hash Hash) (value string, until dead
 		header := record((*[recordHeader]byte)(r)[:])
 		n, length := int(header[nameLengthAt]), int(header[valueLengthAt])
 		switch {
+		case n == longMark && l.text(l.record(s).name()) != name,
+			n != longMark && !same(unsafe.String((*byte)(r), recordHeader+n)[recordHeader:], name):
+			continue // another name with this tag
+		case !withValue:
 		case n == longMark:
-			if f := l.field(int(i)); f.Name == name {
-				return f.Value, f.Deadline, Spot{hash, int(i)}
-			}
-		case !same(unsafe.String((*byte)(r), recordHeader+n)[recordHeader:], name): // another name with this tag
-		case length == longMark:
+			value = l.field(int(i)).Value
+		case length == longMark: // never overwritten, so there is no need to lend it
 			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
-			return l.text(cell{index[:], true}), header.deadline(), Spot{hash, int(i)}
+			value = l.text(cell{index[:], true})
 		default:
-			return unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:], header.deadline(), Spot{hash, int(i)}
+			slots[i].lend()
+			value = unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:]
 		}
+		return value, header.deadline(), Spot{hash, int(i)}
 	}
 	return "", deadline.Never, Vacancy(hash)
 }
@@ -268,10 +281,10 @@ func (o *Object) RandomCost() int {
 // After returns the cursor of the page that follows the one at cursor.
 func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
 
-// At returns the field that was found or put at a spot.
-func (o *Object) At(at Spot) Field {
+// ValueAt lends the value of the field that was found or put at a spot.
+func (o *Object) ValueAt(at Spot) string {
 	l := o.leafAt(at.hash.Position())
-	return l.field(at.index)
+	return l.text(l.record(l.slots()[at.index].lend()).value())
 }
 
 // Trim gives back the spare room of the page that a spot is in.

@@ -52,7 +52,7 @@ func (f *fixture) edit(key, name string, change func(*Object, Spot) *Object) *Ob
 	}
 	o = f.Edit(at)
 	due := o.Due()
-	_, _, spot := o.Find(name, f.config.Hash(name))
+	_, spot := o.Locate(name, f.config.Hash(name))
 	o = change(o, spot)
 	f.Store(at, o, due)
 	return o

@@ -44,7 +44,7 @@ func (ln lane) gather(key string, refs []ref, now Stamp, config *Config) leaf {
 	for _, r := range refs {
 		sheet, s := ln[r.sheet], r.slot
 		source := sheet.record(s)
-		if _, _, earlier := l.lookUp(0, sheet.text(source.name()), Hash(s.tag())); earlier.Found() {
+		if _, _, earlier := l.lookUp(0, sheet.text(source.name()), Hash(s.tag()), false); earlier.Found() {
 			l.remove(earlier.index)
 		}
 		if need := slotSize + sheet.footprint(source); l.room() < need {

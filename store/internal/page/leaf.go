@@ -15,6 +15,7 @@ type leaf struct {
 
 func (l leaf) bytes() int { return int(l.size) + l.long.bytes() }
 
+// text returns a name, or a value that is lent or whose record is garbage.
 func (l leaf) text(c cell) string {
 	if c.long {
 		return l.long.texts()[c.index()].String()
@@ -23,7 +24,7 @@ func (l leaf) text(c cell) string {
 }
 
 func (l leaf) field(index int) Field {
-	r := l.record(l.slots()[index].load())
+	r := l.record(l.slots()[index].lend())
 	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
 }
 
@@ -41,8 +42,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	} else {
 		marks = l.slots()[index]
 		old := l.record(marks)
-		if isLong(f.Value) && old.value().long { // no string points at the cell, so the record can stay
-			l.long.set(old.value().index(), copyLong(f.Value))
+		if l.overwrite(old, marks, f.Value) {
 			l.setDeadline(index, f.Deadline)
 			return index
 		}
@@ -65,6 +65,21 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	l.slots()[index] = s
 	l.due = min(l.due, f.Deadline)
 	return index
+}
+
+// overwrite gives a record a new value if that fits its cell, and no string points there.
+func (l leaf) overwrite(r record, s slot, value string) bool {
+	switch {
+	case lengthOf(value) != r[valueLengthAt]:
+		return false
+	case isLong(value): // strings point at the text, and the cell has only its index
+		l.long.set(r.value().index(), copyLong(value))
+	case s&lent != 0:
+		return false
+	default:
+		copy(r.value().bytes, value)
+	}
+	return true
 }
 
 // grow makes room for need bytes. A page that is only being filled gets no more
@@ -100,7 +115,9 @@ func (l leaf) discard(r record) {
 	}
 }
 
-func (l leaf) deadlineAt(index int) deadline.Time { return l.record(l.slots()[index]).deadline() }
+func (l leaf) deadlineAt(index int) deadline.Time {
+	return l.record(l.slots()[index].load()).deadline()
+}
 
 func (l leaf) setDeadline(index int, until deadline.Time) {
 	l.record(l.slots()[index]).setDeadline(until)
@@ -147,7 +164,7 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 	next.due, next.count = l.due, l.count
 	from, to, slots := l.memory(), next.memory(), next.slots()
 	used, trailer := 0, int(l.trailer)
-	for i, s := range l.slots() {
+	for i, s := range l.loadSlots {
 		if s != hole {
 			r := record(from[len(from)-s.distance():])
 			size := r.size() + trailer

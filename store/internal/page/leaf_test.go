@@ -2,6 +2,8 @@ package page
 
 import (
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -36,5 +38,76 @@ func TestALongValueIsReplacedBesideItsPage(t *testing.T) {
 	}
 	if f.check(); o.leafAt(0).page != page || o.RandomField().Value != second || o.Bytes() >= bytes {
 		t.Errorf("the page moved, or the hash went from %d bytes to %d", bytes, o.Bytes())
+	}
+}
+
+func TestAValueIsOverwrittenUntilItIsLent(t *testing.T) {
+	f := newFixture(t)
+	used := func(o *Object) uint32 { return o.asPage().used }
+	o := f.hset("h", "f", "one")
+	first := used(o)
+	if f.check(); f.hset("h", "f", "two") != o || used(o) != first {
+		t.Fatal("a value that was not lent took a new record")
+	}
+
+	value := o.RandomField().Value
+	o = f.hset("h", "f", "six")
+	if value != "two" {
+		t.Errorf("a lent value became %q", value)
+	}
+	if before := used(o); f.hset("h", "f", "ten") != o || used(o) != before {
+		t.Error("the new record counts as lent")
+	}
+	for _, value := range []string{"", "longer", "short"} {
+		f.hset("h", "f", "ten")
+		if got := f.hset("h", "f", value).RandomField().Value; got != value {
+			t.Errorf("%q is stored as %q", value, got)
+		}
+	}
+	f.check()
+}
+
+func TestAFrozenValueIsNotOverwritten(t *testing.T) {
+	for _, count := range []int{3, 3 * maxFields} {
+		f := newFixture(t)
+		var o *Object
+		for _, name := range names(count) {
+			o = f.hset("h", name, "old")
+		}
+		frozen := f.Freeze()
+		for _, name := range names(count) {
+			f.hset("h", name, "new")
+		}
+		for field := range o.Fields() {
+			if field.Value != "old" {
+				t.Errorf("of %d frozen fields, %s is %q", count, field.Name, field.Value)
+			}
+		}
+		frozen.Release()
+	}
+}
+
+func TestSettingAHeatLosesNoLending(t *testing.T) {
+	f := newFixture(t)
+	o := f.hset("h", "f", "v")
+	_, at := f.find("h")
+	_, spot := o.Locate("f", f.config.Hash("f"))
+	use := f.Use(at, spot)
+
+	var done atomic.Bool
+	var heating sync.WaitGroup
+	defer heating.Wait()
+	defer done.Store(true)
+	heating.Go(func() {
+		for heat := Heat(0); !done.Load(); heat++ {
+			use.SetHeat(heat % 8)
+		}
+	})
+	for range 200_000 {
+		atomic.AndUint32(use.word(), ^uint32(lent))
+		o.ValueAt(spot)
+		if o.ValueAt(spot); slot(atomic.LoadUint32(use.word()))&lent == 0 {
+			t.Fatal("a lent value may be overwritten")
+		}
 	}
 }

@@ -79,7 +79,8 @@ func newObject(k kind, keyLen, size int, until deadline.Time) *Object {
 	return o
 }
 
-// view returns b as a string without copying. Nothing may write to b again.
+// view returns b as a string without copying. Nothing may write to b while the
+// string is in use.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // same is a == b. For names of 8 to 16 bytes it makes no call, and compares the first

@@ -40,8 +40,15 @@ type page struct {
 
 const pageHeader = int(unsafe.Sizeof(page{}))
 
-// slot is a record's distance from the end of its page, above its [Heat] and its
-// name's tag.
+// slot leads to a record:
+//
+//	+-----------------------------------+------+------+------------+
+//	| distance from the end of the page | lent | Heat | name's tag |
+//	|                20                 |  1   |  3   |     8      |
+//	+-----------------------------------+------+------+------------+
+//
+// Readers change lent and the heat, and those of a [Frozen] or of a change record hold
+// no lock. So a slot is read with load, unless its page is new or is being edited.
 type slot uint32
 
 const slotSize = int(unsafe.Sizeof(slot(0)))
@@ -49,14 +56,25 @@ const slotSize = int(unsafe.Sizeof(slot(0)))
 // hole is a slot that keeps a field's place while its record is replaced.
 const hole slot = 0
 
-const distanceShift = 11
+const (
+	// lent says that a string may point at the record's value, which so must stay.
+	lent          slot = 1 << 11
+	distanceShift      = 12
+)
 
-// load reads a slot whose heat another reader may be changing.
 func (s *slot) load() slot { return slot(atomic.LoadUint32((*uint32)(s))) }
 
-func (s slot) movedTo(distance int) slot {
-	return slot(distance)<<distanceShift | s&(1<<distanceShift-1)
+// lend is load for one who hands out the value. Only the first time is a write.
+func (s *slot) lend() slot {
+	was := s.load()
+	if was&lent == 0 {
+		atomic.OrUint32((*uint32)(s), uint32(lent))
+	}
+	return was
 }
+
+// movedTo returns the slot of a copy of the record, which nobody has borrowed yet.
+func (s slot) movedTo(distance int) slot { return slot(distance)<<distanceShift | s&(lent-1) }
 
 func (s slot) distance() int { return int(s >> distanceShift) }
 func (s slot) tag() uint8    { return uint8(s) }
@@ -83,6 +101,16 @@ func (p *page) blank(key string, room int) *page {
 
 func (p *page) slots() []slot {
 	return unsafe.Slice((*slot)(unsafe.Add(unsafe.Pointer(p), slotsAt(p.keyLen()))), p.count)
+}
+
+// loadSlots yields each slot with its index.
+func (p *page) loadSlots(yield func(int, slot) bool) {
+	slots := p.slots()
+	for i := range slots {
+		if !yield(i, slots[i].load()) {
+			return
+		}
+	}
 }
 
 func (p *page) addSlot(s slot) {

@@ -64,7 +64,7 @@ const (
 
 // Heat is three bits that an entry keeps when it is overwritten or moved. A new
 // entry has none. Readers who share a lock change them, so they are atomic, and so
-// is every reading of the word that they lie in, except under an exclusive lock.
+// is every reading of the word that they lie in while readers may be about.
 type Heat uint8
 
 const (
@@ -82,10 +82,15 @@ func (u Use) word() *uint32 {
 // Heat returns u's heat.
 func (u Use) Heat() Heat { return Heat(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
 
-// SetHeat sets u's heat. Of two readers who do so at once, either may win.
+// SetHeat sets u's heat. Of two readers who do so at once, either may win. It must not
+// undo a third one's lending, which is in the same word.
 func (u Use) SetHeat(heat Heat) {
-	word := u.word()
-	atomic.StoreUint32(word, atomic.LoadUint32(word)&^heatMask|uint32(heat)<<heatShift)
+	for word := u.word(); ; {
+		old := atomic.LoadUint32(word)
+		if atomic.CompareAndSwapUint32(word, old, old&^heatMask|uint32(heat)<<heatShift) {
+			return
+		}
+	}
 }
 
 // Stamp returns u's stamp, in a store that keeps them.
@@ -146,7 +151,7 @@ func (t *Table) Traced(trace Trace) iter.Seq[Use] {
 					return
 				}
 			default:
-				for i, s := range t.entries[at].object.leafAt(trace.field).slots() {
+				for i, s := range t.entries[at].object.leafAt(trace.field).loadSlots {
 					if s.tag() == uint8(trace.field) && !yield(Use{t, at, Spot{Hash(trace.field) << 32, i}}) {
 						return
 					}

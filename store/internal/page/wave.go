@@ -56,9 +56,8 @@ func (o *Object) FetchFields(hashes []Hash) {
 	prefetchEach(addresses, 3)
 	for i, hash := range hashes {
 		p := (*page)(addresses[i])
-		slots := p.slots()
-		for j := range slots {
-			if s := slots[j].load(); s.tag() == hash.tag() {
+		for _, s := range p.loadSlots {
+			if s.tag() == hash.tag() {
 				prefetch(unsafe.Pointer(&p.record(s)[0]), 2)
 				break
 			}
@@ -68,5 +67,5 @@ func (o *Object) FetchFields(hashes []Hash) {
 
 // FindFetched is Find after FetchFields, which so leaves the rest of the page alone.
 func (o *Object) FindFetched(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	return o.leafAt(hash.Position()).lookUp(0, name, hash)
+	return o.leafAt(hash.Position()).lookUp(0, name, hash, true)
 }

@@ -24,10 +24,13 @@ type Key struct {
 	Verb change.Verb
 }
 
-// Field is what a lookup found of one field. It holds until the hash changes.
+// Field is what a lookup found of one field. It holds until the hash changes. The value
+// takes [Key.ValueOf], since one that has been asked for cannot be overwritten in place.
 type Field struct {
-	page.Field
-	spot page.Spot
+	Name     string
+	Deadline deadline.Time
+	spot     page.Spot
+	value    string // if the lookup brought it along
 }
 
 // Found reports whether the field exists.
@@ -186,23 +189,31 @@ func (k *Key) Find(f *Field, name string) {
 		}
 		k.purgePage(hash.Position())
 	}
-	f.Name = name
+	f.Name, f.value = name, ""
 	if k.object == nil {
-		f.Value, f.Deadline, f.spot = "", deadline.Never, page.Vacancy(hash)
+		f.Deadline, f.spot = deadline.Never, page.Vacancy(hash)
 		return
 	}
-	if t := k.shard.trail(); t != nil {
-		f.Value, f.Deadline, f.spot = k.object.FindNear(t.field, name, hash)
+	if t := k.shard.trail(); t != nil { // a transaction needs the value, if only for its rollback
+		f.value, f.Deadline, f.spot = k.object.FindNear(t.field, name, hash)
 	} else {
-		f.Value, f.Deadline, f.spot = k.object.Find(name, hash)
+		f.Deadline, f.spot = k.object.Locate(name, hash)
 	}
 }
 
+// ValueOf returns a field's value, or "" if it was not found.
+func (k *Key) ValueOf(f *Field) string {
+	if f.value == "" && f.spot.Found() {
+		return k.object.ValueAt(f.spot)
+	}
+	return f.value
+}
+
 // FindFetched is Find in a hash that is not overdue, for a caller who has hashed the
-// name and fetched ahead.
+// name and fetched ahead, and wants the value.
 func (k *Key) FindFetched(f *Field, name string, hash page.Hash) {
 	f.Name = name
-	f.Value, f.Deadline, f.spot = k.object.FindFetched(name, hash)
+	f.value, f.Deadline, f.spot = k.object.FindFetched(name, hash)
 }
 
 // purgePage leaves nothing due in the page at position. It takes a loop because

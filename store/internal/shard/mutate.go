@@ -107,9 +107,9 @@ func (k *Key) verbOf(cause change.Cause) change.Verb {
 }
 
 // describe fills in what a draft says of a field as it was.
-func describe(r *change.Record, old *page.Field, existed bool) {
-	r.Field = old.Name
-	r.Old.Exists, r.Old.Value, r.Old.Deadline = existed, old.Value, old.Deadline
+func describe(r *change.Record, name, value string, until deadline.Time, existed bool) {
+	r.Field = name
+	r.Old.Exists, r.Old.Value, r.Old.Deadline = existed, value, until
 }
 
 // PutField gives a field a value, or deletes it if until has passed.
@@ -122,15 +122,20 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 	if keyNew {
 		k.install(page.NewHash(k.name, len(f.Name)+len(value), config))
 	}
+	var old string
+	recorded := k.shard.wants(change.Written) // asked once, since a subscriber may come at any time
+	if recorded {
+		old = k.ValueOf(f)
+	}
 	before := k.edit()
 	o, spot := k.object.Put(f.spot, page.Field{Name: f.Name, Value: value, Deadline: until}, config)
 	k.store(before, o)
-	if k.shard.wants(change.Written) {
+	if recorded {
 		if k.shard.env.Feed.Wanted() != 0 { // an observer may keep it, so it must not be the caller's
-			value = o.At(spot).Value
+			value = o.ValueAt(spot)
 		}
 		r := k.draft(change.Written, change.Field)
-		describe(r, &f.Field, !created)
+		describe(r, f.Name, old, f.Deadline, !created)
 		r.Verb, r.KeyNew = k.Verb, keyNew
 		r.New.Exists, r.New.Value, r.New.Deadline = true, value, until
 		k.note(r)
@@ -151,8 +156,8 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 	k.store(before, k.object)
 	if k.shard.wants(change.Rescheduled) {
 		r := k.draft(change.Rescheduled, change.Field)
-		describe(r, &f.Field, true)
-		r.New.Exists, r.New.Value, r.New.Deadline = true, f.Value, until
+		describe(r, f.Name, k.ValueOf(f), f.Deadline, true)
+		r.New.Exists, r.New.Value, r.New.Deadline = true, r.Old.Value, until
 		k.note(r)
 	}
 	k.touch(f, Rescheduled)
@@ -172,7 +177,7 @@ func (k *Key) removeField(f *Field, cause change.Cause) {
 	last := f.Found() && k.object.Len() == 1
 	if k.shard.wants(cause) {
 		r := k.draft(cause, change.Field)
-		describe(r, &f.Field, f.Found())
+		describe(r, f.Name, k.ValueOf(f), f.Deadline, f.Found())
 		r.Verb, r.KeyGone = k.verbOf(cause), last
 		k.noteRemoval(r, undo{spot: f.spot, keyDeadline: k.Deadline()})
 	}
@@ -193,9 +198,9 @@ func (k *Key) reapPage(position uint32, cutoff deadline.Time) (removed, kept int
 	k.count(change.Expired, len(gone))
 	if k.shard.wants(change.Expired) {
 		slices.SortStableFunc(gone, func(a, b page.Field) int { return cmp.Compare(a.Deadline, b.Deadline) })
-		for i := range gone {
+		for i, f := range gone {
 			r := k.draft(change.Expired, change.Field)
-			describe(r, &gone[i], true)
+			describe(r, f.Name, f.Value, f.Deadline, true)
 			r.KeyGone = i == len(gone)-1 && o.Len() == 0
 			k.note(r)
 		}
