@@ -44,11 +44,19 @@ func (c *caller) get() bool {
 }
 
 // set cannot see a miss, which shows afterwards as an entry too many.
-func (c *caller) set() bool {
-	key, field := c.tape.Next()
+func (c *caller) set() bool { return c.write(c.tape.Next()) }
+
+func (c *caller) write(key, field string) bool {
 	random := c.random.Uint64()
 	ttl := c.work.TTL(random)
 	return c.peer.Set(key, field, c.work.Value(ttl, random), ttl) == nil
+}
+
+// replace writes a value that has just been read, which wilt cannot overwrite in place.
+func (c *caller) replace() bool {
+	key, field := c.tape.Next()
+	_, hit := c.peer.Get(key, field)
+	return c.write(key, field) && hit
 }
 
 func (c *caller) expire() bool {
@@ -84,6 +92,7 @@ func speedCases(t *trial) (cases []speedCase) {
 		{row: rowMix, op: (*caller).mix},
 		{row: "Zipf 90/10", op: (*caller).mix, zipf: true},
 		{row: prefix + "Set", op: (*caller).set},
+		{row: prefix + "Get then " + prefix + "Set", op: (*caller).replace},
 	} {
 		if c.zipf && t.Workload.Name != "small" || t.Workload.Name == "hot-wide" && c.row != rowMix {
 			continue
