@@ -122,9 +122,16 @@ func (t *trial) loadWilt(opts store.Options) (*peer.Wilt, error) {
 	return w, t.fill(w, 0)
 }
 
-// fill writes every entry, with values that no other pass writes.
+// fill writes every entry, with values that no other pass writes. A pass after the first
+// reads each beforehand, or wilt would overwrite it in place and need no memory.
 func (t *trial) fill(p peer.Peer, pass int) error {
-	if err := t.Workload.Load(pass, p.Set); err != nil {
+	err := t.Workload.Load(pass, func(key, field, value string, ttl time.Duration) error {
+		if pass > 0 {
+			p.Get(key, field)
+		}
+		return p.Set(key, field, value, ttl)
+	})
+	if err != nil {
 		return err
 	}
 	return holds(p, t.Workload.Entries)
