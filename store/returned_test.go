@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -62,9 +63,34 @@ func TestAReturnedStringNeverChanges(t *testing.T) {
 	assert.True(t, assert.ObjectsAreEqual(copies, returned))
 }
 
-// showing returns a function that prints a call's result as it is by then.
-func showing[T any](result T, err error) func() string {
-	return func() string { return fmt.Sprint(result, err) }
+// show prints what a call returned, as that is by then.
+type show func() string
+
+func showing[T any](result T) show { return func() string { return fmt.Sprint(result) } }
+
+// callOnField calls a method with the key h, a field, and whatever else it takes.
+func callOnField(method reflect.Value, field string) show {
+	texts := []string{"h", field, "old", "old"}
+	var arguments []reflect.Value
+	for i := range method.Type().NumIn() {
+		argument := reflect.New(method.Type().In(i)).Elem()
+		switch p := argument.Addr().Interface().(type) {
+		case *string:
+			*p, texts = texts[0], texts[1:]
+		case *[]string:
+			*p = texts[:1]
+		case *int:
+			*p = 2
+		case *expiry.When:
+			*p = never
+		}
+		arguments = append(arguments, argument)
+	}
+	call := method.Call
+	if method.Type().IsVariadic() {
+		call = method.CallSlice
+	}
+	return showing(call(arguments)[0])
 }
 
 // heardOf returns the events of one cause that a change leads to. Nothing observes the
@@ -79,51 +105,48 @@ func heardOf(s *store.Store, cause store.Cause, change func()) (events []store.E
 // A value that nobody was given is overwritten in place, so each way of getting one is
 // tried as the only read between two writes.
 func TestAValueOutlastsTheNextWriteOfItsLength(t *testing.T) {
-	for name, read := range map[string]func(s *store.Store, field string) func() string{
-		"HGet": func(s *store.Store, f string) func() string { return showing(s.HGet("h", f)) },
-		"HGetWithTTL": func(s *store.Store, f string) func() string {
-			value, _, err := s.HGetWithTTL("h", f)
-			return showing(value, err)
+	reads := map[string]func(s *store.Store, field string) show{
+		"HScan": func(s *store.Store, _ string) show { return showing(must(collect(s.HScan("h", "*")))) },
+		"HScanPage": func(s *store.Store, _ string) show {
+			return showing(must(hashPages(s, args{key: "h", pattern: "*", count: 9})))
 		},
-		"HGetEx":         func(s *store.Store, f string) func() string { return showing(s.HGetEx("h", f, never)) },
-		"HGetDel":        func(s *store.Store, f string) func() string { return showing(s.HGetDel("h", f)) },
-		"HMGet":          func(s *store.Store, f string) func() string { return showing(s.HMGet("h", f, "absent")) },
-		"HGetAll":        func(s *store.Store, _ string) func() string { return showing(s.HGetAll("h")) },
-		"HGetAllWithTTL": func(s *store.Store, _ string) func() string { return showing(s.HGetAllWithTTL("h")) },
-		"HVals":          func(s *store.Store, _ string) func() string { return showing(s.HVals("h")) },
-		"HScan":          func(s *store.Store, _ string) func() string { return showing(collect(s.HScan("h", "*"))) },
-		"HRandFields":    func(s *store.Store, _ string) func() string { return showing(s.HRandFields("h", -2)) },
-		"HSoonest":       func(s *store.Store, _ string) func() string { return showing(s.HSoonest("h", 1)) },
-		"HLatest":        func(s *store.Store, _ string) func() string { return showing(s.HLatest("h", 1)) },
-		"HGetOrLoad": func(s *store.Store, f string) func() string {
-			return showing(s.HGetOrLoad(t.Context(), "h", f, func(context.Context) (string, expiry.When, error) { return "", never, errAbort }))
+		"HGetOrLoad": func(s *store.Store, f string) show {
+			return showing(must(s.HGetOrLoad(t.Context(), "h", f, func(context.Context) (string, expiry.When, error) { return "", never, errAbort })))
 		},
-		"HGetEx in Update": func(s *store.Store, f string) (show func() string) {
-			_ = s.Update([]string{"h"}, func(tx *store.Tx) error { show = showing(tx.HGetEx("h", f, never)); return nil })
-			return show
+		"HGetEx in Update": func(s *store.Store, f string) (got show) {
+			_ = s.Update([]string{"h"}, func(tx *store.Tx) error { got = showing(must(tx.HGetEx("h", f, never))); return nil })
+			return got
 		},
-		"the new value of an event": func(s *store.Store, f string) func() string {
-			return showing(heardOf(s, store.Written, func() { must(s.HSet("h", f, "old", never)) })[0].Value, nil)
+		"the new value of an event": func(s *store.Store, f string) show {
+			return showing(heardOf(s, store.Written, func() { must(s.HSet("h", f, "old", never)) })[0].Value)
 		},
-		"the old value of an event": func(s *store.Store, f string) func() string {
-			return showing(heardOf(s, store.Replaced, func() { must(s.HSet("h", f, "mid", never)) })[0].Value, nil)
+		"the old value of an event": func(s *store.Store, f string) show {
+			return showing(heardOf(s, store.Replaced, func() { must(s.HSet("h", f, "mid", never)) })[0].Value)
 		},
-		"a rescheduled value": func(s *store.Store, f string) func() string {
-			return showing(heardOf(s, store.Rescheduled, func() { must(s.HPersist("h", f)) })[0].Value, nil)
+		"a rescheduled value": func(s *store.Store, f string) show {
+			return showing(heardOf(s, store.Rescheduled, func() { must(s.HPersist("h", f)) })[0].Value)
 		},
-		"a hash renamed and back": func(s *store.Store, _ string) func() string {
+		// These two are read late, and must not share the pages that are written to.
+		"a hash renamed and back": func(s *store.Store, _ string) show {
 			e := heardOf(s, store.Deleted, func() { _, _ = s.Rename("h", "g"), s.Rename("g", "h") })[0]
 			return func() string { return fmt.Sprint(maps.Collect(e.Fields())) }
 		},
-		"a copy": func(s *store.Store, _ string) func() string {
+		"a copy": func(s *store.Store, _ string) show {
 			_ = s.Copy("h", "copy")
 			return func() string { return fmt.Sprint(s.HGetAll("copy")) }
 		},
-	} {
-		for _, shape := range []struct {
-			fields int
-			prefix string
-		}{{3, "f"}, {100, "f"}, {3, strings.Repeat("f", 300)}, {scaled(17_000, 200), "f"}} {
+	}
+	for _, op := range operations {
+		if reads[op.name] == nil && strings.HasPrefix(op.name, "H") {
+			reads[op.name] = func(s *store.Store, f string) show { return callOnField(reflect.ValueOf(s).MethodByName(op.name), f) }
+		}
+	}
+	for _, shape := range []struct {
+		fields int
+		prefix string
+	}{{3, "f"}, {100, "f"}, {3, strings.Repeat("f", 300)}, {scaled(17_000, 200), "f"}} {
+		var valued []string
+		for name, read := range reads {
 			s, _ := openManual(t, store.Options{})
 			write := func(value string) {
 				for i := range shape.fields {
@@ -131,11 +154,13 @@ func TestAValueOutlastsTheNextWriteOfItsLength(t *testing.T) {
 				}
 			}
 			write("old")
-			show := read(s, shape.prefix+"0")
-			before := show()
+			got := read(s, shape.prefix+"0")
 			write("new")
-			assert.True(t, strings.Contains(before, "old") && show() == before, "%s, of %d fields", name, shape.fields)
+			if assert.False(t, strings.Contains(got(), "new"), "%s, of %d fields", name, shape.fields) && strings.Contains(got(), "old") {
+				valued = append(valued, name)
+			}
 		}
+		assert.Len(t, valued, 22, "the reads that return a value")
 	}
 }
 
@@ -176,7 +201,9 @@ func TestOverwritingBesideReadersSnapshotsAndEviction(t *testing.T) {
 						hold(value)
 					}
 				case roll < 997:
-					heardOf(s, store.Replaced, runtime.Gosched) // a subscriber comes in mid-write
+					for _, e := range heardOf(s, store.Replaced, runtime.Gosched) { // a subscriber comes in mid-write
+						hold(e.Value)
+					}
 				default:
 					restored := must(store.New(store.Options{ManualSweep: true}))
 					assert.NoError(t, restored.Restore(bytes.NewReader(snapshotOf(s))))

@@ -167,7 +167,7 @@ func (b *big) check(config *Config) error {
 	return checkIndex(&b.index, dues)
 }
 
-// check lends no value, so that a store behaves the same whether or not it is checked.
+// check pins no value, so that a store behaves the same whether or not it is checked.
 func (l leaf) check(first uint32, config *Config) error {
 	used, longBytes := int(l.garbage), 0
 	for i, s := range l.loadSlots {

@@ -6,6 +6,7 @@
 //   - Object: all that is stored under one key. It is a string, a small hash or
 //     a big hash.
 //   - Record: one field's deadline, name and value, as bytes.
+//   - Slot: the word at the front of a page that leads to one record.
 //   - Page: one pointer-free allocation that holds up to maxFields records. A
 //     small hash is a single page, which also carries the key.
 //   - Leaf: a page, with the names and values that are too long to be in it.
@@ -29,10 +30,11 @@
 // and a full page is copied into a new one. Headers, slots, deadlines, stamps and
 // heats change in place.
 //
-// So does a field's value, if the new one is as long and the old one was never
-// lent: whatever returns a value first marks its slot. No caller has to know, since
-// there is no way to get a value without that. One who has no use for the value
-// calls [Object.Locate], and spares the next write a new record.
+// So does a field's value, if the new one is as long and the old one is not pinned.
+// Whatever returns a value pins it first, with a bit in its slot, so no caller has to
+// know. Only two kinds need no pin: a long text, which is replaced whole, and the value
+// of a removed record, since garbage is never reused. A caller with no use for the
+// value calls [Object.Locate], and spares the next write a new record.
 //
 // # Mutators return the object
 //

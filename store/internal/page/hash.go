@@ -48,12 +48,12 @@ func (o *Object) leafAt(position uint32) leaf {
 	return o.asBig().directory.leafAt(position)
 }
 
-// Find looks a field up, due or not, and lends its value.
+// Find looks a field up, due or not, and pins its value.
 func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
 	return o.find(name, hash, true)
 }
 
-// Locate is Find without the value, which so can still be overwritten.
+// Locate is Find without the value, and leaves it free to be overwritten.
 func (o *Object) Locate(name string, hash Hash) (until deadline.Time, at Spot) {
 	_, until, at = o.find(name, hash, false)
 	return until, at
@@ -103,11 +103,11 @@ func (l leaf) lookUp(from int, name string, hash Hash, withValue bool) (value st
 		case !withValue:
 		case n == longMark:
 			value = l.field(int(i)).Value
-		case length == longMark: // never overwritten, so there is no need to lend it
+		case length == longMark: // never overwritten, so there is no need to pin it
 			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
 			value = l.text(cell{index[:], true})
 		default:
-			slots[i].lend()
+			slots[i].pin()
 			value = unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:]
 		}
 		return value, header.deadline(), Spot{hash, int(i)}
@@ -281,10 +281,10 @@ func (o *Object) RandomCost() int {
 // After returns the cursor of the page that follows the one at cursor.
 func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
 
-// ValueAt lends the value of the field that was found or put at a spot.
+// ValueAt pins the value of the field that was found or put at a spot.
 func (o *Object) ValueAt(at Spot) string {
 	l := o.leafAt(at.hash.Position())
-	return l.text(l.record(l.slots()[at.index].lend()).value())
+	return l.text(l.record(l.slots()[at.index].pin()).value())
 }
 
 // Trim gives back the spare room of the page that a spot is in.

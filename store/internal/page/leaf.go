@@ -15,7 +15,7 @@ type leaf struct {
 
 func (l leaf) bytes() int { return int(l.size) + l.long.bytes() }
 
-// text returns a name, or a value that is lent or whose record is garbage.
+// text pins nothing: a live value that is not pinned may change under the result.
 func (l leaf) text(c cell) string {
 	if c.long {
 		return l.long.texts()[c.index()].String()
@@ -24,7 +24,7 @@ func (l leaf) text(c cell) string {
 }
 
 func (l leaf) field(index int) Field {
-	r := l.record(l.slots()[index].lend())
+	r := l.record(l.slots()[index].pin())
 	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
 }
 
@@ -74,7 +74,7 @@ func (l leaf) overwrite(r record, s slot, value string) bool {
 		return false
 	case isLong(value): // strings point at the text, and the cell has only its index
 		l.long.set(r.value().index(), copyLong(value))
-	case s&lent != 0:
+	case s&pinned != 0:
 		return false
 	default:
 		copy(r.value().bytes, value)

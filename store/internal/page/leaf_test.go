@@ -14,6 +14,8 @@ func TestRewritingKeepsAPageSmall(t *testing.T) {
 		for _, name := range names(10) {
 			o = f.hset("twelve bytes", name+"......", "sixteen bytes...")
 		}
+		for range o.Fields() { // which pins them, so that the next round appends
+		}
 	}
 	if f.check(); o.Bytes() > 512 {
 		t.Errorf("ten fields take %d bytes", o.Bytes())
@@ -41,22 +43,22 @@ func TestALongValueIsReplacedBesideItsPage(t *testing.T) {
 	}
 }
 
-func TestAValueIsOverwrittenUntilItIsLent(t *testing.T) {
+func TestAValueIsOverwrittenUntilItIsPinned(t *testing.T) {
 	f := newFixture(t)
 	used := func(o *Object) uint32 { return o.asPage().used }
 	o := f.hset("h", "f", "one")
 	first := used(o)
 	if f.check(); f.hset("h", "f", "two") != o || used(o) != first {
-		t.Fatal("a value that was not lent took a new record")
+		t.Fatal("a value that was not pinned took a new record")
 	}
 
 	value := o.RandomField().Value
 	o = f.hset("h", "f", "six")
 	if value != "two" {
-		t.Errorf("a lent value became %q", value)
+		t.Errorf("a pinned value became %q", value)
 	}
 	if before := used(o); f.hset("h", "f", "ten") != o || used(o) != before {
-		t.Error("the new record counts as lent")
+		t.Error("the new record counts as pinned")
 	}
 	for _, value := range []string{"", "longer", "short"} {
 		f.hset("h", "f", "ten")
@@ -87,7 +89,7 @@ func TestAFrozenValueIsNotOverwritten(t *testing.T) {
 	}
 }
 
-func TestSettingAHeatLosesNoLending(t *testing.T) {
+func TestSettingAHeatLosesNoPin(t *testing.T) {
 	f := newFixture(t)
 	o := f.hset("h", "f", "v")
 	_, at := f.find("h")
@@ -104,10 +106,10 @@ func TestSettingAHeatLosesNoLending(t *testing.T) {
 		}
 	})
 	for range 200_000 {
-		atomic.AndUint32(use.word(), ^uint32(lent))
+		atomic.AndUint32(use.word(), ^uint32(pinned))
 		o.ValueAt(spot)
-		if o.ValueAt(spot); slot(atomic.LoadUint32(use.word()))&lent == 0 {
-			t.Fatal("a lent value may be overwritten")
+		if o.ValueAt(spot); slot(atomic.LoadUint32(use.word()))&pinned == 0 {
+			t.Fatal("a pinned value may be overwritten")
 		}
 	}
 }

@@ -116,13 +116,13 @@ func (o *Object) Key() string {
 	}
 }
 
-// maxPinned is the largest allocation that a key may point into when it is handed
+// maxKept is the largest allocation that a key may point into when it is handed
 // out as a name.
-const maxPinned = 512
+const maxKept = 512
 
 // Name is Key for handing out: keeping it keeps no large value.
 func (o *Object) Name() string {
-	if o.kind() != kindBig && o.size > maxPinned {
+	if o.kind() != kindBig && o.size > maxKept {
 		return strings.Clone(o.Key())
 	}
 	return o.Key()

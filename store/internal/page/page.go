@@ -42,13 +42,13 @@ const pageHeader = int(unsafe.Sizeof(page{}))
 
 // slot leads to a record:
 //
-//	+-----------------------------------+------+------+------------+
-//	| distance from the end of the page | lent | Heat | name's tag |
-//	|                20                 |  1   |  3   |     8      |
-//	+-----------------------------------+------+------+------------+
+//	+-----------------------------------+--------+------+------------+
+//	| distance from the end of the page | pinned | Heat | name's tag |
+//	|                20                 |   1    |  3   |     8      |
+//	+-----------------------------------+--------+------+------------+
 //
-// Readers change lent and the heat, and those of a [Frozen] or of a change record hold
-// no lock. So a slot is read with load, unless its page is new or is being edited.
+// Readers pin values and change heats, and whoever reads a [Frozen] or a change record
+// holds no lock. So a slot is read with load, unless its page is new or is being edited.
 type slot uint32
 
 const slotSize = int(unsafe.Sizeof(slot(0)))
@@ -57,24 +57,24 @@ const slotSize = int(unsafe.Sizeof(slot(0)))
 const hole slot = 0
 
 const (
-	// lent says that a string may point at the record's value, which so must stay.
-	lent          slot = 1 << 11
+	// pinned says that a string may point at the record's value, so that it must stay.
+	pinned        slot = 1 << 11
 	distanceShift      = 12
 )
 
 func (s *slot) load() slot { return slot(atomic.LoadUint32((*uint32)(s))) }
 
-// lend is load for one who hands out the value. Only the first time is a write.
-func (s *slot) lend() slot {
+// pin is load for one who hands out the value. Only the first time is a write.
+func (s *slot) pin() slot {
 	was := s.load()
-	if was&lent == 0 {
-		atomic.OrUint32((*uint32)(s), uint32(lent))
+	if was&pinned == 0 {
+		atomic.OrUint32((*uint32)(s), uint32(pinned))
 	}
 	return was
 }
 
-// movedTo returns the slot of a copy of the record, which nobody has borrowed yet.
-func (s slot) movedTo(distance int) slot { return slot(distance)<<distanceShift | s&(lent-1) }
+// movedTo returns the slot of a copy of the record, at which no string points yet.
+func (s slot) movedTo(distance int) slot { return slot(distance)<<distanceShift | s&(pinned-1) }
 
 func (s slot) distance() int { return int(s >> distanceShift) }
 func (s slot) tag() uint8    { return uint8(s) }

@@ -83,7 +83,7 @@ func (u Use) word() *uint32 {
 func (u Use) Heat() Heat { return Heat(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
 
 // SetHeat sets u's heat. Of two readers who do so at once, either may win. It must not
-// undo a third one's lending, which is in the same word.
+// undo a third one's pin, which is in the same word.
 func (u Use) SetHeat(heat Heat) {
 	for word := u.word(); ; {
 		old := atomic.LoadUint32(word)

@@ -24,8 +24,8 @@ type Key struct {
 	Verb change.Verb
 }
 
-// Field is what a lookup found of one field. It holds until the hash changes. The value
-// takes [Key.ValueOf], since one that has been asked for cannot be overwritten in place.
+// Field is what a lookup found of one field. It holds until the hash changes. Its value
+// comes from [Key.ValueOf], so that a call which does not ask can overwrite it in place.
 type Field struct {
 	Name     string
 	Deadline deadline.Time
@@ -201,7 +201,8 @@ func (k *Key) Find(f *Field, name string) {
 	}
 }
 
-// ValueOf returns a field's value, or "" if it was not found.
+// ValueOf returns a field's value, or "" if it was not found. It must come before the
+// hash is next written to; only a new deadline may come between.
 func (k *Key) ValueOf(f *Field) string {
 	if f.value == "" && f.spot.Found() {
 		return k.object.ValueAt(f.spot)
