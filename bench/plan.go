@@ -56,7 +56,7 @@ var measures = []measure{
 	{name: "hitratio", run: measureCache, peers: wiltAlone, workloads: []string{"flat", "small", "wide"}},
 	{name: "replay", run: measureCache, peers: caches, workloads: []string{"flat"}, only: true, repeated: true},
 	{name: "accounting", run: measureAccounting, peers: wiltAlone, workloads: []string{"small", "wide", "flat", "kib"}},
-	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}},
+	{name: "snapshot", run: measureSnapshot, peers: wiltAlone, workloads: []string{"small", "wide"}, repeated: true},
 	{name: "slowhandler", run: measureSlowHandler, peers: wiltAlone, workloads: []string{"small-tied", "wide-tied"}},
 }
 
