@@ -23,6 +23,9 @@ const (
 	rowUpdateAllocs          = "allocations that Update adds"
 
 	manyNames = 100
+	// turns is how many short runs make one sample of a side. A shared machine changes its
+	// speed several times a second, and both sides must meet the same speeds.
+	turns = 10
 )
 
 // contender is one of two ways to do the same thing.
@@ -45,15 +48,22 @@ func measurePairs(t *trial) error {
 		if err != nil || !t.Rows.MatchString(speedRow(sides[1].row, goroutines)) {
 			return
 		}
-		for turn := range 6 {
-			side := sides[(turn+turn/2)%2]
-			callers := make([]*caller, goroutines)
-			for i := range callers {
-				callers[i] = newCaller(side.peer, t.Workload, tape, rand.IntN(tape.Len()))
+		var callers [2][]*caller
+		for i, side := range sides {
+			for range goroutines {
+				callers[i] = append(callers[i], newCaller(side.peer, t.Workload, tape, rand.IntN(tape.Len())))
 			}
-			perOp, raceErr := race(callers, side.op, t.Window/2)
-			err = errors.Join(err, raceErr)
-			t.samples = append(t.samples, sample{t.Workload.Name, speedRow(side.row, goroutines), nanoseconds, t.Peer, perOp})
+		}
+		for range 3 {
+			var perOp [2]float64
+			for turn := range 2 * turns {
+				i := (turn + turn/2) % 2
+				took, raceErr := race(callers[i], sides[i].op, t.Window/2/turns)
+				perOp[i], err = perOp[i]+took/turns, errors.Join(err, raceErr)
+			}
+			for i, side := range sides {
+				t.samples = append(t.samples, sample{t.Workload.Name, speedRow(side.row, goroutines), nanoseconds, t.Peer, perOp[i]})
+			}
 		}
 	}
 
