@@ -92,20 +92,13 @@ func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
 		return c.fieldItems(fields), nil
 	}
 	var room [128]page.Hash
-	hash, hashes := c.Object(), o.store.hashAll(fields, room[:0])
 	items := make([]Item, len(fields))
-	var f shard.Field
-	for i := range fields {
-		if i%page.Wave == 0 {
-			hash.FetchFields(hashes[i:min(i+page.Wave, len(fields))])
-		}
-		if c.FindFetched(&f, fields[i], hashes[i]); f.Found() {
-			c.Hit(&f)
-			items[i] = Item{c.ValueOf(&f), c.ttl(f.Deadline)}
+	c.GlanceAtFields(fields, o.store.hashAll(fields, room[:0]), func(i int, value string, until deadline.Time, sight shard.Sight) {
+		if sight == shard.Alive {
+			items[i] = Item{value, c.ttl(until)}
 		} else {
-			c.CountRead(false)
-			items[i] = Item{TTL: expiry.TTLWithout(expiry.NoField)}
+			items[i].TTL = expiry.TTLWithout(expiry.NoField)
 		}
-	}
+	})
 	return items, nil
 }

@@ -46,21 +46,58 @@ func TestMGetOfManyKeysGivesEachItsOwn(t *testing.T) {
 	}
 }
 
+func TestMGetOfNoKeysGivesNothing(t *testing.T) {
+	s, _ := openManual(t, store.Options{})
+	assert.Empty(t, must(s.MGet()))
+}
+
+// largeHash is enough fields for HMGet to look them up in waves.
+const largeHash = 20_000
+
 func TestHMGetOfALargeHashGivesEachFieldItsOwn(t *testing.T) {
 	s, _ := openManual(t, store.Options{})
-	const fields = 20_000
-	for i := range fields {
-		must(s.HSet("h", numbered("f", i), numbered("value", i), expiry.Never()))
+	for i := range largeHash {
+		must(s.HSet("h", numbered("f", i), numbered("value", i), expiry.AfterMilli(int64(1+i))))
 	}
+	var hits, misses int64
 	for _, count := range manyNames {
 		names, want := make([]string, count), make([]store.Item, count)
 		for i := range names {
-			n := i * 7919 % (2 * fields)
-			names[i], want[i] = numbered("f", n), store.Item{TTL: expiry.TTLWithout(expiry.NoField)}
-			if n < fields {
-				want[i] = store.Item{Value: numbered("value", n), TTL: expiry.TTLWithout(expiry.NoDeadline)}
+			n := i * 7919 % (2 * largeHash)
+			if names[i] = numbered("f", n); n < largeHash {
+				want[i] = store.Item{Value: numbered("value", n), TTL: expiry.TTLUntilMilli(epoch+int64(1+n), int64(1+n))}
+				hits++
+			} else {
+				want[i] = store.Item{TTL: expiry.TTLWithout(expiry.NoField)}
+				misses++
 			}
 		}
 		assert.Equal(t, want, must(s.HMGet("h", names...)))
+		assert.Equal(t, [2]int64{hits, misses}, [2]int64{s.Stats().Hits, s.Stats().Misses})
+	}
+}
+
+func TestWhatIsReadManyAtOnceIsNotEvicted(t *testing.T) {
+	keys, fields := make([]string, 100), make([]string, 100)
+	for i := range keys {
+		keys[i], fields[i] = numbered("k", i), numbered("f", i)
+	}
+	for name, read := range map[string]func(*store.Store) ([]store.Item, error){
+		"strings":  func(s *store.Store) ([]store.Item, error) { return s.MGet(keys...) },
+		"one hash": func(s *store.Store) ([]store.Item, error) { return s.HMGet(numbered("h", 0), fields...) },
+	} {
+		for _, policy := range []store.Eviction{store.EvictLRU, store.EvictCold} {
+			s, _ := openManual(t, store.Options{MaxBytes: largeHash * 200, Eviction: policy})
+			for i := range 5 * largeHash {
+				require.NoError(t, shapes[name].set(s, i, never))
+				if i%1000 == 999 {
+					must(read(s))
+				}
+			}
+			stats := s.Stats()
+			require.Greater(t, max(stats.Keys, stats.Fields), int64(largeHash))
+			require.Greater(t, stats.Evicted, int64(2*largeHash))
+			assert.Greater(t, shapes[name].count(s, 0, len(keys)), 90, "%s under %v", name, policy)
+		}
 	}
 }

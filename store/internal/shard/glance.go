@@ -87,34 +87,3 @@ func (k *Key) Glance(env *Env, name string, hash page.Hash, field string, isFiel
 	}
 	return value, until, sight
 }
-
-// GlanceAtStrings is Glance for each of many keys, whose shards the caller holds. It
-// counts both hits and misses.
-func (k *Key) GlanceAtStrings(env *Env, names []string, hashes []page.Hash, see func(i int, value string, until deadline.Time, sight Sight)) {
-	for first := 0; first < len(names); first += page.Wave {
-		wave := hashes[first:min(first+page.Wave, len(names))]
-		var tables [page.Wave]*page.Table
-		for i, hash := range wave {
-			tables[i] = &env.ShardOf(hash).table
-		}
-		guesses := page.FetchStrings(&tables, wave)
-		var hits int64
-		for i, hash := range wave {
-			k.JoinShared(env.ShardOf(hash))
-			switch o, at := tables[i].FindNear(guesses[i], names[first+i], hash.Position()); {
-			case o == nil:
-				see(first+i, "", 0, Absent)
-			case o.IsHash() || k.Passed(o.Deadline()):
-				see(first+i, "", 0, Unsure)
-			default:
-				hits++
-				if env.Policy != nil {
-					env.Policy.Read(tables[i].Use(at, page.Vacancy(0)))
-				}
-				see(first+i, o.Value(), o.Deadline(), Alive)
-			}
-		}
-		k.shard.hits.Add(hits)
-		k.shard.Misses.Add(int64(len(wave)) - hits)
-	}
-}

@@ -210,13 +210,6 @@ func (k *Key) ValueOf(f *Field) string {
 	return f.value
 }
 
-// FindFetched is Find in a hash that is not overdue, for a caller who has hashed the
-// name and fetched ahead, and wants the value.
-func (k *Key) FindFetched(f *Field, name string, hash page.Hash) {
-	f.Name = name
-	f.value, f.Deadline, f.spot = k.object.FindFetched(name, hash)
-}
-
 // purgePage leaves nothing due in the page at position. It takes a loop because
 // a reaped page may merge with one that is not.
 func (k *Key) purgePage(position uint32) {
