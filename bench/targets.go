@@ -37,6 +37,8 @@ func targets() []target {
 				add(speedRow("H"+op, n), leads("otter", 1), "wide")
 			}
 		}
+		add(speedRow(rowMix, n), leads("otter", 1), "kib")
+		add(speedRow("HGet then HSet", n), leads("otter", 1), "kib")
 		add(speedRow(rowReplay, n), leads("otter", 1), "flat")
 		add(speedRow(rowUpdate, n), within(1.3, speedRow(rowTwoCalls, n)), "small", "hot")
 		add(speedRow(rowReadMany, n), scales(speedRow(rowReadLoop, n), 2), "flat", "wide")
