@@ -69,8 +69,8 @@ type show func() string
 func showing[T any](result T) show { return func() string { return fmt.Sprint(result) } }
 
 // callOnField calls a method with the key h, a field, and whatever else it takes.
-func callOnField(method reflect.Value, field string) show {
-	texts := []string{"h", field, "old", "old"}
+func callOnField(method reflect.Value, field, value string) show {
+	texts := []string{"h", field, value, value}
 	var arguments []reflect.Value
 	for i := range method.Type().NumIn() {
 		argument := reflect.New(method.Type().In(i)).Elem()
@@ -105,6 +105,11 @@ func heardOf(s *store.Store, cause store.Cause, change func()) (events []store.E
 // A value that nobody was given is overwritten in place, so each way of getting one is
 // tried as the only read between two writes.
 func TestAValueOutlastsTheNextWriteOfItsLength(t *testing.T) {
+	t.Run("short", func(t *testing.T) { testValuesOutlastWrites(t, "", scaled(17_000, 200)) })
+	t.Run("long", func(t *testing.T) { testValuesOutlastWrites(t, strings.Repeat(".", 300), 200) })
+}
+
+func testValuesOutlastWrites(t *testing.T, padding string, mostFields int) {
 	reads := map[string]func(s *store.Store, field string) show{
 		"HScan": func(s *store.Store, _ string) show { return showing(must(collect(s.HScan("h", "*")))) },
 		"HScanPage": func(s *store.Store, _ string) show {
@@ -118,10 +123,10 @@ func TestAValueOutlastsTheNextWriteOfItsLength(t *testing.T) {
 			return got
 		},
 		"the new value of an event": func(s *store.Store, f string) show {
-			return showing(heardOf(s, store.Written, func() { must(s.HSet("h", f, "old", never)) })[0].Value)
+			return showing(heardOf(s, store.Written, func() { must(s.HSet("h", f, "old"+padding, never)) })[0].Value)
 		},
 		"the old value of an event": func(s *store.Store, f string) show {
-			return showing(heardOf(s, store.Replaced, func() { must(s.HSet("h", f, "mid", never)) })[0].Value)
+			return showing(heardOf(s, store.Replaced, func() { must(s.HSet("h", f, "mid"+padding, never)) })[0].Value)
 		},
 		"a rescheduled value": func(s *store.Store, f string) show {
 			return showing(heardOf(s, store.Rescheduled, func() { must(s.HPersist("h", f)) })[0].Value)
@@ -138,21 +143,24 @@ func TestAValueOutlastsTheNextWriteOfItsLength(t *testing.T) {
 	}
 	for _, op := range operations {
 		if reads[op.name] == nil && strings.HasPrefix(op.name, "H") {
-			reads[op.name] = func(s *store.Store, f string) show { return callOnField(reflect.ValueOf(s).MethodByName(op.name), f) }
+			reads[op.name] = func(s *store.Store, f string) show {
+				return callOnField(reflect.ValueOf(s).MethodByName(op.name), f, "old"+padding)
+			}
 		}
 	}
 	for _, shape := range []struct {
 		fields int
 		prefix string
-	}{{3, "f"}, {100, "f"}, {3, strings.Repeat("f", 300)}, {scaled(17_000, 200), "f"}} {
+	}{{3, "f"}, {100, "f"}, {3, strings.Repeat("f", 300)}, {mostFields, "f"}} {
 		var valued []string
 		for name, read := range reads {
 			s, _ := openManual(t, store.Options{})
 			write := func(value string) {
 				for i := range shape.fields {
-					must(s.HSet("h", numbered(shape.prefix, i), value, inHour))
+					must(s.HSet("h", numbered(shape.prefix, i), value+padding, inHour))
 				}
 			}
+			write("1st") // growing pins long values, and the next write frees them
 			write("old")
 			got := read(s, shape.prefix+"0")
 			write("new")
@@ -175,13 +183,51 @@ func TestRewritingWhatNobodyReadAllocatesNothing(t *testing.T) {
 			}
 		}), key)
 		assert.Equal(t, "v9", must(s.HGet(key, "f3")))
+
+		long := strings.Repeat("v", 1000)
+		must(s.HSet(key, "f3", long, inHour))
+		must(s.HGet(key, "f3")) // which costs only the next write, the one that is not counted
+		assert.Zero(t, testing.AllocsPerRun(10, func() { must(s.HSet(key, "f3", long, inHour)) }), key)
 	}
 }
 
-// Every value is one letter eight times, so that a torn or changed one shows.
+// A page that grows, splits or merges is copied, but its long values are not.
+func TestALongValueOutlastsTheMovesOfItsField(t *testing.T) {
+	s, _ := openManual(t, store.Options{})
+	padding := strings.Repeat(".", 300)
+	for step := range 400 {
+		must(s.HSet("h", "read", "old"+padding, never))
+		value := must(s.HGet("h", "read"))
+		if step < 200 {
+			must(s.HSet("h", numbered("f", step), "v", never))
+		} else {
+			must(s.HDel("h", numbered("f", step-200)))
+		}
+		must(s.HSet("h", "read", "new"+padding, never))
+		require.Equal(t, "old"+padding, value, "step %d", step)
+	}
+}
+
+func TestACopyAndItsSourceKeepTheirOwnLongValues(t *testing.T) {
+	padding := strings.Repeat(".", 300)
+	for written, other := range map[string]string{"source": "copy", "copy": "source"} {
+		s, _ := openManual(t, store.Options{})
+		must(s.HSet("source", "f", "old"+padding, never))
+		require.NoError(t, s.Copy("source", "copy"))
+		must(s.HSet(written, "f", "new"+padding, never))
+		assert.Equal(t, "old"+padding, must(s.HGet(other, "f")))
+	}
+}
+
+// Every value is one letter many times, so that a torn or changed one shows.
 func TestOverwritingBesideReadersSnapshotsAndEviction(t *testing.T) {
-	s := openSharded(t, store.Options{MaxBytes: 16 << 10, Eviction: store.EvictCold}, 2)
-	whole := func(value string) bool { return len(value) == 8 && strings.Count(value, value[:1]) == 8 }
+	t.Run("short", func(t *testing.T) { testOverwritingBesideOthers(t, 8, 16<<10) })
+	t.Run("long", func(t *testing.T) { testOverwritingBesideOthers(t, 256, 96<<10) })
+}
+
+func testOverwritingBesideOthers(t *testing.T, length int, maxBytes int64) {
+	s := openSharded(t, store.Options{MaxBytes: maxBytes, Eviction: store.EvictCold}, 2)
+	whole := func(value string) bool { return len(value) == length && strings.Count(value, value[:1]) == length }
 	var running sync.WaitGroup
 	for client := range uint64(100) {
 		random := rand.New(rand.NewPCG(client, 0))
@@ -193,7 +239,7 @@ func TestOverwritingBesideReadersSnapshotsAndEviction(t *testing.T) {
 				hash, field := numbered("h", key), numbered("f", random.IntN(2<<key))
 				switch roll := random.IntN(1000); {
 				case roll < 700:
-					must(s.HSet(hash, field, strings.Repeat(string(rune('a'+roll%26)), 8), inHour))
+					must(s.HSet(hash, field, strings.Repeat(string(rune('a'+roll%26)), length), inHour))
 				case roll < 750:
 					must(s.HDel(hash, field))
 				case roll < 995:

@@ -32,9 +32,9 @@
 //
 // So does a field's value, if the new one is as long and the old one is not pinned.
 // Whatever returns a value pins it first, with a bit in its slot, so no caller has to
-// know. Only two kinds need no pin: a long text, which is replaced whole, and the value
-// of a removed record, since garbage is never reused. A caller with no use for the
-// value calls [Object.Locate], and spares the next write a new record.
+// know. The copies of a leaf share its long values, so copying pins those too. Only the
+// value of a removed record needs no pin, since garbage is never reused. A caller with no
+// use for the value calls [Object.Locate], and spares the next write an allocation.
 //
 // # Mutators return the object
 //

@@ -103,7 +103,8 @@ func (l leaf) lookUp(from int, name string, hash Hash, withValue bool) (value st
 		case !withValue:
 		case n == longMark:
 			value = l.field(int(i)).Value
-		case length == longMark: // never overwritten, so there is no need to pin it
+		case length == longMark:
+			slots[i].pin()
 			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
 			value = l.text(cell{index[:], true})
 		default:

@@ -42,7 +42,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	} else {
 		marks = l.slots()[index]
 		old := l.record(marks)
-		if l.overwrite(old, marks, f.Value) {
+		if l.overwrite(old, &l.slots()[index], f.Value) {
 			l.setDeadline(index, f.Deadline)
 			return index
 		}
@@ -67,14 +67,16 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 	return index
 }
 
-// overwrite gives a record a new value if that fits its cell, and no string points there.
-func (l leaf) overwrite(r record, s slot, value string) bool {
+// overwrite gives a record a new value, unless that takes a new record. It writes over
+// nothing that is pinned.
+func (l leaf) overwrite(r record, s *slot, value string) bool {
 	switch {
 	case lengthOf(value) != r[valueLengthAt]:
 		return false
 	case isLong(value): // strings point at the text, and the cell has only its index
-		l.long.set(r.value().index(), copyLong(value))
-	case s&pinned != 0:
+		l.long.replace(r.value().index(), value, *s&pinned == 0)
+		*s &^= pinned
+	case *s&pinned != 0:
 		return false
 	default:
 		copy(r.value().bytes, value)
@@ -175,16 +177,17 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 	}
 	next.used = uint32(used)
 	if next.long != nil {
-		for _, s := range slots {
-			if s != hole {
-				next.reattach(l, next.record(s))
+		for i, s := range slots {
+			if s != hole && next.reattach(l, i) {
+				l.slots()[i].pin() // l may live on, as the source of a Copy does
 			}
 		}
 	}
 	return next
 }
 
-// adopt copies one record of from into l, which must have room for it.
+// adopt copies one record into l, which must have room for it, from a leaf that will not
+// be changed again.
 func (l *leaf) adopt(from leaf, s slot) {
 	source := from.record(s)
 	s, r := l.carve(from.footprint(source), s)
@@ -192,6 +195,6 @@ func (l *leaf) adopt(from leaf, s slot) {
 	l.addSlot(s)
 	l.due = min(l.due, r.deadline())
 	if r.hasLong() {
-		l.reattach(from, r)
+		l.reattach(from, int(l.count)-1)
 	}
 }

@@ -43,6 +43,19 @@ func TestALongValueIsReplacedBesideItsPage(t *testing.T) {
 	}
 }
 
+func TestALongValueOfAnotherLengthIsNotWrittenOver(t *testing.T) {
+	f := newFixture(t)
+	for _, length := range []int{299, 301} {
+		f.hset("h", "f", strings.Repeat("1", 300))
+		want := strings.Repeat("2", length)
+		if got := f.hset("h", "f", want).RandomField().Value; got != want {
+			t.Errorf("%d bytes are stored as %q", length, got)
+		}
+		f.hset("h", "f", "short")
+	}
+	f.check()
+}
+
 func TestAValueIsOverwrittenUntilItIsPinned(t *testing.T) {
 	f := newFixture(t)
 	used := func(o *Object) uint32 { return o.asPage().used }

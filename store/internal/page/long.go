@@ -62,6 +62,15 @@ func (l *longList) set(index uint32, text longText) {
 	*place = text
 }
 
+// replace is set for a copy of text, which may lie over the old one if that is free.
+func (l *longList) replace(index uint32, text string, free bool) {
+	if old := l.texts()[index]; free && int(old.length) == len(text) {
+		copy(unsafe.Slice(old.data, old.length), text)
+	} else {
+		l.set(index, copyLong(text))
+	}
+}
+
 // packed returns an empty list with places for the texts of l, or nil if there
 // are none.
 func (l *longList) packed() *longList {
@@ -94,11 +103,18 @@ func (l *leaf) attach(c cell, text longText) {
 	binary.LittleEndian.PutUint32(c.bytes, uint32(index))
 }
 
-// reattach gives l the long texts of r, a record that was copied out of from.
-func (l *leaf) reattach(from leaf, r record) {
+// reattach gives l the long texts of a record that was copied out of from. They are shared,
+// not copied, so it pins a long value, and reports whether there was one.
+func (l *leaf) reattach(from leaf, index int) (sharesValue bool) {
+	s := &l.slots()[index]
+	r := l.record(*s)
 	for _, c := range [...]cell{r.name(), r.value()} {
 		if c.long {
 			l.attach(c, from.long.texts()[c.index()])
 		}
 	}
+	if sharesValue = r.value().long; sharesValue {
+		*s |= pinned
+	}
+	return sharesValue
 }

@@ -57,7 +57,7 @@ const slotSize = int(unsafe.Sizeof(slot(0)))
 const hole slot = 0
 
 const (
-	// pinned says that a string may point at the record's value, so that it must stay.
+	// pinned says that a string or another leaf may point at the record's value, so that it must stay.
 	pinned        slot = 1 << 11
 	distanceShift      = 12
 )
