@@ -32,9 +32,10 @@
 //
 // So does a field's value, if the new one is as long and the old one is not pinned.
 // Whatever returns a value pins it first, with a bit in its slot, so no caller has to
-// know. The copies of a leaf share its long values, so copying pins those too. Only the
-// value of a removed record needs no pin, since garbage is never reused. A caller with no
-// use for the value calls [Object.Locate], and spares the next write an allocation.
+// know. The copies of a leaf share its long values, so those are pinned in each copy
+// that may be changed again. Only the value of a removed record needs no pin, since
+// garbage is never reused. A caller with no use for the value calls [Object.Locate], and
+// spares the next write an allocation.
 //
 // # Mutators return the object
 //

@@ -73,7 +73,8 @@ func (s *slot) pin() slot {
 	return was
 }
 
-// movedTo returns the slot of a copy of the record, at which no string points yet.
+// movedTo returns the slot of a copy of the record, at which no string points yet. If its
+// value is long, [leaf.reattach] must pin it again.
 func (s slot) movedTo(distance int) slot { return slot(distance)<<distanceShift | s&(pinned-1) }
 
 func (s slot) distance() int { return int(s >> distanceShift) }
