@@ -180,7 +180,7 @@ func (s *Store) enter(c *call, key string, hash page.Hash, want Type, when expir
 	sh := s.env.ShardOf(hash)
 	sh.FetchHome(hash.Position())
 	if size > 0 {
-		s.hub.BeforeWrite()
+		s.hub.BeforeWrite(int64(size))
 	}
 	for reclaimed := false; ; {
 		c.Join(sh, true, 0)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -127,6 +128,39 @@ func pour(s *store.Store, writers int, value string) (written *atomic.Int64, sto
 		})
 	}
 	return written, func() { _ = s.Close(); running.Wait() }
+}
+
+// One write of the crowd uses up a raised bound, mostly before the worker is scheduled.
+func TestAHandlersWorkerGetsItsTurnInACrowd(t *testing.T) {
+	// The worker's writes feed only the first. The repeats give the scheduler its chances.
+	for _, causes := range slices.Repeat([]store.Cause{store.Written, store.Replaced}, 8) {
+		synctest.Test(t, func(t *testing.T) {
+			s := open(t, store.Options{EventBuffer: 1})
+			const count = 6
+			jobs := make(chan int)
+			var done atomic.Int64
+			go func() {
+				for job := range jobs {
+					_ = s.Set(numbered("job", job), "v", never)
+					done.Add(1)
+				}
+			}()
+			next, resume := 0, make(chan struct{})
+			s.Subscribe(causes, func(store.Event) {
+				if next++; next > count {
+					<-resume
+					return
+				}
+				jobs <- next
+			})
+			_, stop := pour(s, 50, strings.Repeat("v", 1<<20))
+			time.Sleep(1200 * time.Millisecond)
+			assert.EqualValues(t, count, done.Load(), causes)
+			close(resume)
+			stop()
+			close(jobs)
+		})
+	}
 }
 
 func TestAStuckHandlerCostsLittleAndEverMoreSlowly(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/events"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -64,7 +65,7 @@ func (s *Store) begin(sc scope, keys []string) (*transaction, error) {
 		return tx, nil
 	}
 	if !tx.readOnly {
-		s.hub.BeforeWrite()
+		s.hub.BeforeWrite(events.UnknownSize)
 	}
 	for {
 		if !s.env.AcquireAll(tx.held, shard.Exclusive) {

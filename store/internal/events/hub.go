@@ -17,6 +17,10 @@
 //     it begins.
 //  4. Handlers and loaders never wait, whichever store they are of.
 //
+// By the time a woken writer runs, others may have put the subscriber behind again. It
+// goes on all the same if its write is done, or has the least weight. Else a few busy
+// writers could hold it for good.
+//
 // A handler may itself be waiting for one of those writers, by way of a channel
 // or a mutex. Nothing tells that from a slow handler, so the bound
 // is raised whenever writers wait and the handler stands still: see [rescue].
@@ -24,6 +28,7 @@ package events
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -52,12 +57,15 @@ type Hub struct {
 	progress    sync.Cond  // others wait here for a backlog to shrink
 	subscribers []*subscriber
 	closed      bool
+	// turns counts, for each set of causes that was ever waited for, the times that
+	// its writers were woken because none of its subscribers was behind.
+	turns map[change.Cause]int
 }
 
 // NewHub returns a hub that holds each backlog to limit, by making others wait or
 // else by dropping events. Handlers run in the given group.
 func NewHub(feed *change.Feed, limit int, drop bool, handlers *goroutine.Group) *Hub {
-	h := &Hub{feed: feed, limit: int64(limit), drop: drop, handlers: handlers}
+	h := &Hub{feed: feed, limit: int64(limit), drop: drop, handlers: handlers, turns: map[change.Cause]int{}}
 	h.caughtUp.L, h.progress.L = &h.mu, &h.mu
 	return h
 }
@@ -94,14 +102,28 @@ func (h *Hub) review() {
 		h.excused.Store(0)
 	}
 	if before&^behind != 0 {
+		for causes := range h.turns {
+			if causes&behind == 0 {
+				h.turns[causes]++
+			}
+		}
 		h.caughtUp.Broadcast()
 	}
 }
 
-// BeforeWrite is step 3, for a write that may add data.
-func (h *Hub) BeforeWrite() {
-	if h.behind.Load() != 0 && h.excused.Load() > h.limit {
-		h.AwaitRoom(context.Background())
+// UnknownSize stands for the bytes of a write that cannot tell them beforehand.
+const UnknownSize = math.MaxInt32
+
+// BeforeWrite is step 3, for a write that may add that many bytes.
+func (h *Hub) BeforeWrite(bytes int64) {
+	if h.behind.Load() != 0 {
+		h.holdBack(bytes)
+	}
+}
+
+func (h *Hub) holdBack(bytes int64) {
+	if h.excused.Load() > h.limit {
+		h.awaitRoomFor(context.Background(), change.All, weightOf(bytes) == 1)
 	}
 }
 
@@ -115,16 +137,17 @@ func (h *Hub) AfterWrite(causes change.Cause, bytes int64) {
 
 func (h *Hub) pace(causes change.Cause, bytes int64) {
 	h.excused.Add(weightOf(bytes))
-	h.awaitRoomFor(context.Background(), causes)
+	h.awaitRoomFor(context.Background(), causes, true)
 }
 
 // AwaitRoom waits until no subscriber is behind, or until ctx ends.
-func (h *Hub) AwaitRoom(ctx context.Context) { h.awaitRoomFor(ctx, change.All) }
+func (h *Hub) AwaitRoom(ctx context.Context) { h.awaitRoomFor(ctx, change.All, false) }
 
 func (h *Hub) isBehind(causes change.Cause) bool { return change.Cause(h.behind.Load())&causes != 0 }
 
-// awaitRoomFor waits only for those who subscribe to one of the causes.
-func (h *Hub) awaitRoomFor(ctx context.Context, causes change.Cause) {
+// awaitRoomFor waits only for those who subscribe to one of the causes, and if oneTurn
+// is set, only until they have once caught up.
+func (h *Hub) awaitRoomFor(ctx context.Context, causes change.Cause, oneTurn bool) {
 	if !h.isBehind(causes) || goroutine.InAnyGroup() {
 		return
 	}
@@ -135,7 +158,9 @@ func (h *Hub) awaitRoomFor(ctx context.Context, causes change.Cause) {
 	})()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for h.isBehind(causes) && ctx.Err() == nil {
+	turn := h.turns[causes]
+	h.turns[causes] = turn // so that review counts it
+	for h.isBehind(causes) && ctx.Err() == nil && (!oneTurn || h.turns[causes] == turn) {
 		h.watchLaggards()
 		h.caughtUp.Wait()
 	}

@@ -1,0 +1,51 @@
+package events
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/wilt/wilt/store/internal/change"
+)
+
+func TestWhoGoesOnIfASubscriberIsBehindAgainWhenTheyWake(t *testing.T) {
+	for name, c := range map[string]struct {
+		wait   func(*Hub)
+		other  int64 // the backlog of a second subscriber, which stays
+		goesOn bool
+	}{
+		"a write that is done":          {func(h *Hub) { h.AfterWrite(change.Written, 1<<20) }, 2, true},
+		"one that feeds another too":    {func(h *Hub) { h.AfterWrite(change.Written|change.Deleted, 1) }, 2, false},
+		"a small write that is to come": {func(h *Hub) { h.BeforeWrite(511) }, 0, true},
+		"a large one":                   {func(h *Hub) { h.BeforeWrite(512) }, 0, false},
+		"one of unknown size":           {func(h *Hub) { h.BeforeWrite(UnknownSize) }, 0, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := NewHub(nil, 1, false, nil)
+			writes, deletions := &subscriber{hub: h, causes: change.Written}, &subscriber{hub: h, causes: change.Deleted}
+			h.subscribers = []*subscriber{writes, deletions}
+			setBacklog := func(s *subscriber, backlogs ...int64) {
+				h.mu.Lock()
+				defer h.mu.Unlock()
+				for _, s.queued = range backlogs {
+					h.review()
+				}
+			}
+			setBacklog(writes, 2)
+			setBacklog(deletions, c.other)
+			h.excused.Store(2)
+
+			var returned atomic.Bool
+			go func() { c.wait(h); returned.Store(true) }()
+			if synctest.Wait(); returned.Load() {
+				t.Errorf("%s did not wait", name)
+			}
+			setBacklog(writes, 0, 2)
+			if synctest.Wait(); returned.Load() != c.goesOn {
+				t.Errorf("%s went on: %v", name, !c.goesOn)
+			}
+			setBacklog(writes, 0)
+			setBacklog(deletions, 0)
+		})
+	}
+}
