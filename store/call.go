@@ -179,9 +179,7 @@ func (o *ops) write(c *call, key string, want Type, when expiry.When, size paylo
 func (s *Store) enter(c *call, key string, hash page.Hash, want Type, when expiry.When, size payload) error {
 	sh := s.env.ShardOf(hash)
 	sh.FetchHome(hash.Position())
-	if size > 0 {
-		s.hub.BeforeWrite(int64(size))
-	}
+	s.hub.BeforeWrite(int64(size))
 	for reclaimed := false; ; {
 		c.Join(sh, true, 0)
 		if err := s.acquire(c, sh, shard.Exclusive); err != nil {

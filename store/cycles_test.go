@@ -153,7 +153,7 @@ func TestAHandlersWorkerGetsItsTurnInACrowd(t *testing.T) {
 				}
 				jobs <- next
 			})
-			_, stop := pour(s, 50, strings.Repeat("v", 1<<20))
+			_, stop := pour(s, 8, strings.Repeat("v", 512<<10))
 			time.Sleep(1200 * time.Millisecond)
 			assert.EqualValues(t, count, done.Load(), causes)
 			close(resume)

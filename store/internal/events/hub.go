@@ -13,13 +13,13 @@
 //  2. A subscriber whose backlog is over its bound is behind. A write that gave it
 //     an event waits before it returns.
 //  3. Reads never wait, though they queue the expiries that they find. So once
-//     writes of another limit's weight have gone by, each further one waits before
-//     it begins.
+//     writes of another limit's weight have gone by, each further write of data waits
+//     for every subscriber. If it is large, it does so before it begins too.
 //  4. Handlers and loaders never wait, whichever store they are of.
 //
 // By the time a woken writer runs, others may have put the subscriber behind again. It
-// goes on all the same if its write is done, or has the least weight. Else a few busy
-// writers could hold it for good.
+// goes on all the same if its write is done. So a small write waits for one catching-up
+// at most, and busy writers cannot hold it for good.
 //
 // A handler may itself be waiting for one of those writers, by way of a channel
 // or a mutex. Nothing tells that from a slow handler, so the bound
@@ -114,21 +114,21 @@ func (h *Hub) review() {
 // UnknownSize stands for the bytes of a write that cannot tell them beforehand.
 const UnknownSize = math.MaxInt32
 
-// BeforeWrite is step 3, for a write that may add that many bytes.
+// BeforeWrite is the end of step 3, for a write that may add that many bytes.
 func (h *Hub) BeforeWrite(bytes int64) {
-	if h.behind.Load() != 0 {
-		h.holdBack(bytes)
+	if bytes >= bytesPerWeight {
+		h.holdBack()
 	}
 }
 
-func (h *Hub) holdBack(bytes int64) {
+func (h *Hub) holdBack() {
 	if h.excused.Load() > h.limit {
-		h.awaitRoomFor(context.Background(), change.All, weightOf(bytes) == 1)
+		h.AwaitRoom(context.Background())
 	}
 }
 
-// AfterWrite is step 2, for a write of that many bytes whose records had the
-// given causes. It also counts the write for step 3.
+// AfterWrite is steps 2 and 3, for a write of that many bytes whose records had the
+// given causes.
 func (h *Hub) AfterWrite(causes change.Cause, bytes int64) {
 	if h.behind.Load() != 0 {
 		h.pace(causes, bytes)
@@ -136,6 +136,9 @@ func (h *Hub) AfterWrite(causes change.Cause, bytes int64) {
 }
 
 func (h *Hub) pace(causes change.Cause, bytes int64) {
+	if bytes > 0 && h.excused.Load() > h.limit {
+		causes = change.All
+	}
 	h.excused.Add(weightOf(bytes))
 	h.awaitRoomFor(context.Background(), causes, true)
 }

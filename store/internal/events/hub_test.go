@@ -10,15 +10,18 @@ import (
 
 func TestWhoGoesOnIfASubscriberIsBehindAgainWhenTheyWake(t *testing.T) {
 	for name, c := range map[string]struct {
-		wait   func(*Hub)
-		other  int64 // the backlog of a second subscriber, which stays
-		goesOn bool
+		wait    func(*Hub)
+		excused int64 // over 1, step 3 applies
+		other   int64 // the backlog of a second subscriber, which stays
+		goesOn  bool
 	}{
-		"a write that is done":          {func(h *Hub) { h.AfterWrite(change.Written, 1<<20) }, 2, true},
-		"one that feeds another too":    {func(h *Hub) { h.AfterWrite(change.Written|change.Deleted, 1) }, 2, false},
-		"a small write that is to come": {func(h *Hub) { h.BeforeWrite(511) }, 0, true},
-		"a large one":                   {func(h *Hub) { h.BeforeWrite(512) }, 0, false},
-		"one of unknown size":           {func(h *Hub) { h.BeforeWrite(UnknownSize) }, 0, false},
+		"a write that is done":        {func(h *Hub) { h.AfterWrite(change.Written, 1<<20) }, 1, 2, true},
+		"one that feeds another too":  {func(h *Hub) { h.AfterWrite(change.Written|change.Deleted, 1) }, 1, 2, false},
+		"one that waits for everyone": {func(h *Hub) { h.AfterWrite(change.Written, 1) }, 2, 2, false},
+		"one that adds no data":       {func(h *Hub) { h.AfterWrite(change.Written, 0) }, 2, 2, true},
+		"a small write, as a whole":   {func(h *Hub) { h.BeforeWrite(511); h.AfterWrite(change.Written, 511) }, 2, 0, true},
+		"a large one that is to come": {func(h *Hub) { h.BeforeWrite(512) }, 2, 0, false},
+		"one of unknown size":         {func(h *Hub) { h.BeforeWrite(UnknownSize) }, 2, 0, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			h := NewHub(nil, 1, false, nil)
@@ -33,7 +36,7 @@ func TestWhoGoesOnIfASubscriberIsBehindAgainWhenTheyWake(t *testing.T) {
 			}
 			setBacklog(writes, 2)
 			setBacklog(deletions, c.other)
-			h.excused.Store(2)
+			h.excused.Store(c.excused)
 
 			var returned atomic.Bool
 			go func() { c.wait(h); returned.Store(true) }()
