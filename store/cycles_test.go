@@ -132,7 +132,8 @@ func pour(s *store.Store, writers int, value string) (written *atomic.Int64, sto
 
 // One write of the crowd uses up a raised bound, mostly before the worker is scheduled.
 func TestAHandlersWorkerGetsItsTurnInACrowd(t *testing.T) {
-	// The worker's writes feed only the first. The repeats give the scheduler its chances.
+	// The worker writes new keys, so it causes Written but not Replaced. The repeats give
+	// the scheduler its chances.
 	for _, causes := range slices.Repeat([]store.Cause{store.Written, store.Replaced}, 8) {
 		synctest.Test(t, func(t *testing.T) {
 			s := open(t, store.Options{EventBuffer: 1})

@@ -89,7 +89,7 @@ func (s *Store) miss(ctx context.Context, entry flight.Entry, load Loader) (stri
 	}
 	value, err := s.flightsOf(entry.Key).Miss(ctx, entry, s.options.RefreshAhead, load)
 	if err == nil {
-		s.hub.AwaitRoom(ctx) // in place of the load, which may not wait
+		s.hub.AfterLoad(ctx)
 	}
 	return value, err
 }

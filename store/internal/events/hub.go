@@ -14,12 +14,13 @@
 //     an event waits before it returns.
 //  3. Reads never wait, though they queue the expiries that they find. So once
 //     writes of another limit's weight have gone by, each further write of data waits
-//     for every subscriber. If it is large, it does so before it begins too.
+//     for every subscriber. Unless it is known to be small, it also waits before it
+//     begins.
 //  4. Handlers and loaders never wait, whichever store they are of.
 //
 // By the time a woken writer runs, others may have put the subscriber behind again. It
-// goes on all the same if its write is done. So a small write waits for one catching-up
-// at most, and busy writers cannot hold it for good.
+// goes on all the same if its write is done. So a write that is known to be small waits
+// for one catching-up at most, and busy writers cannot hold it for good.
 //
 // A handler may itself be waiting for one of those writers, by way of a channel
 // or a mutex. Nothing tells that from a slow handler, so the bound
@@ -116,14 +117,8 @@ const UnknownSize = math.MaxInt32
 
 // BeforeWrite is the end of step 3, for a write that may add that many bytes.
 func (h *Hub) BeforeWrite(bytes int64) {
-	if bytes >= bytesPerWeight {
-		h.holdBack()
-	}
-}
-
-func (h *Hub) holdBack() {
-	if h.excused.Load() > h.limit {
-		h.AwaitRoom(context.Background())
+	if bytes >= bytesPerWeight && h.excused.Load() > h.limit {
+		h.awaitRoomFor(context.Background(), change.All, false)
 	}
 }
 
@@ -143,8 +138,8 @@ func (h *Hub) pace(causes change.Cause, bytes int64) {
 	h.awaitRoomFor(context.Background(), causes, true)
 }
 
-// AwaitRoom waits until no subscriber is behind, or until ctx ends.
-func (h *Hub) AwaitRoom(ctx context.Context) { h.awaitRoomFor(ctx, change.All, false) }
+// AfterLoad waits for every subscriber in place of a loader, or until ctx ends.
+func (h *Hub) AfterLoad(ctx context.Context) { h.awaitRoomFor(ctx, change.All, true) }
 
 func (h *Hub) isBehind(causes change.Cause) bool { return change.Cause(h.behind.Load())&causes != 0 }
 

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"context"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,13 +16,14 @@ func TestWhoGoesOnIfASubscriberIsBehindAgainWhenTheyWake(t *testing.T) {
 		other   int64 // the backlog of a second subscriber, which stays
 		goesOn  bool
 	}{
-		"a write that is done":        {func(h *Hub) { h.AfterWrite(change.Written, 1<<20) }, 1, 2, true},
-		"one that feeds another too":  {func(h *Hub) { h.AfterWrite(change.Written|change.Deleted, 1) }, 1, 2, false},
-		"one that waits for everyone": {func(h *Hub) { h.AfterWrite(change.Written, 1) }, 2, 2, false},
-		"one that adds no data":       {func(h *Hub) { h.AfterWrite(change.Written, 0) }, 2, 2, true},
-		"a small write, as a whole":   {func(h *Hub) { h.BeforeWrite(511); h.AfterWrite(change.Written, 511) }, 2, 0, true},
-		"a large one that is to come": {func(h *Hub) { h.BeforeWrite(512) }, 2, 0, false},
-		"one of unknown size":         {func(h *Hub) { h.BeforeWrite(UnknownSize) }, 2, 0, false},
+		"a write that is done":          {func(h *Hub) { h.AfterWrite(change.Written, 1<<20) }, 1, 2, true},
+		"one that feeds another too":    {func(h *Hub) { h.AfterWrite(change.Written|change.Deleted, 1) }, 1, 2, false},
+		"one that waits for everyone":   {func(h *Hub) { h.AfterWrite(change.Written, 1) }, 2, 2, false},
+		"one that adds no data":         {func(h *Hub) { h.AfterWrite(change.Written, 0) }, 2, 2, true},
+		"a small write, as a whole":     {func(h *Hub) { h.BeforeWrite(511); h.AfterWrite(change.Written, 511) }, 2, 0, true},
+		"a load":                        {func(h *Hub) { h.AfterLoad(context.Background()) }, 2, 0, true},
+		"a large write that is to come": {func(h *Hub) { h.BeforeWrite(512) }, 2, 0, false},
+		"one of unknown size":           {func(h *Hub) { h.BeforeWrite(UnknownSize) }, 2, 0, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			h := NewHub(nil, 1, false, nil)
