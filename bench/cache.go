@@ -104,15 +104,13 @@ func (t *trial) replayWilt(maxBytes int64, policy store.Eviction, tape workload.
 }
 
 func (t *trial) countHits(c traceCase, tape workload.Tape) error {
-	before := liveHeap()
 	otter, err := peer.NewOtter(peer.Config{Flat: t.Workload.Flat()}, c.Entries)
 	if err != nil {
 		return err
 	}
 	theirs, err := replay(otter, tape)
 	// Otter keeps its caller's strings, which here are the tape's and one value.
-	otterHeap := liveHeap() - before + float64(c.Entries*t.Workload.OwnBytes())
-	otter.Close()
+	otterHeap := freedByClosing(otter) + float64(c.Entries*t.Workload.OwnBytes())
 	if err != nil {
 		return err
 	}
@@ -129,17 +127,25 @@ func (t *trial) countHits(c traceCase, tape workload.Tape) error {
 	return t.hitsInHeap(c, tape, otterHeap)
 }
 
+// freedByClosing returns the heap of p, which the caller must not use again. The heap's
+// growth would not do for a small cache: it includes the runtime's records of ended
+// goroutines, and those of otter's upkeep can weigh eight times the cache.
+func freedByClosing(p peer.Peer) float64 {
+	held := liveHeap()
+	p.Close()
+	return held - liveHeap()
+}
+
 // hitsInHeap gives wilt the cap under which all of its heap is at most otter's.
 func (t *trial) hitsInHeap(c traceCase, tape workload.Tape, heap float64) error {
 	for maxBytes := heap; maxBytes > 0; {
-		before := liveHeap()
 		p, err := peer.NewWilt(t.Workload.Flat(), store.Options{MaxBytes: int64(maxBytes), Eviction: store.EvictCold})
 		if err != nil {
 			return err
 		}
 		ours, err := replay(p, tape)
-		excess := liveHeap() - before - heap
-		if p.Close(); err != nil || excess <= 0 {
+		excess := freedByClosing(p) - heap
+		if err != nil || excess <= 0 {
 			t.record(c.row(rowHeapHits), ours.hits, percentHits)
 			return err
 		}
