@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -22,10 +23,12 @@ func TestClosingACacheFreesAboutWhatItHolds(t *testing.T) {
 	} {
 		p, err := open()
 		require.NoError(t, err)
+		bystander := make([]byte, 1<<20) // grows the heap beside the cache, and must not count
 		for i := range 10 * entries {
 			require.NoError(t, p.Set(strconv.Itoa(i), "", cacheValue, time.Hour))
 		}
 		p.Len() // has otter evict
 		assert.InDelta(t, 140, freedByClosing(p)/entries, 50, "%s, in bytes an entry", name)
+		runtime.KeepAlive(bystander)
 	}
 }
