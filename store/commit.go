@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -40,7 +42,7 @@ func (s *Store) finish(d *chores, err *error) {
 		s.cap.Settle(d.debt)
 	}
 	if log := s.env.Log; log != nil && d.entered {
-		if lost := log.Await(d.receipt.Position); lost != nil {
+		if lost := log.Await(context.Background(), d.receipt.Position); lost != nil {
 			*err = lost
 		}
 	}
@@ -52,5 +54,5 @@ func (s *Store) logRefusal() error {
 	if s.env.Log == nil {
 		return nil
 	}
-	return s.env.Log.Refusal()
+	return s.env.Log.Refusal(false)
 }

@@ -14,7 +14,12 @@ type core struct{ *ops }
 func (o *ops) core() core { return core{o} }
 
 func init() {
-	inside.Of = func(c seal.Sealed) inside.Core { return c.(interface{ core() core }).core() }
+	inside.Of = func(c seal.Sealed) inside.Core {
+		if embedded, ok := c.(interface{ core() core }); ok {
+			return embedded.core()
+		}
+		return nil
+	}
 }
 
 func (c core) Observe(causes change.Cause, observe change.Observer) (stop func()) {
@@ -22,6 +27,8 @@ func (c core) Observe(causes change.Cause, observe change.Observer) (stop func()
 }
 
 func (c core) SetLog(log change.Log) { c.store.env.SetLog(log) }
+
+func (c core) Log() change.Log { return c.store.env.Log }
 
 func (c core) Label(origin *change.Origin) {
 	if c.tx != nil && c.usable(false) == nil {

@@ -88,7 +88,7 @@ func (j *journal) close() error {
 }
 
 // Refusal implements [change.Log].
-func (j *journal) Refusal() error {
+func (j *journal) Refusal(bool) error {
 	if err := j.log.Failure(); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
@@ -117,13 +117,16 @@ func (j *journal) Append(batch []change.Record) uint64 {
 }
 
 // Await implements [change.Log].
-func (j *journal) Await(position uint64) error {
+func (j *journal) Await(_ context.Context, position uint64) error {
 	if err := j.secure(position); err != nil {
 		return uncertain(err)
 	}
 	j.pace(position)
 	return nil
 }
+
+// Sync implements [change.Log].
+func (j *journal) Sync(context.Context) error { return uncertain(j.log.Sync(j.log.End())) }
 
 // secure returns once all before position is as safe as the mode promises.
 func (j *journal) secure(position uint64) error {

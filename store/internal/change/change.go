@@ -11,6 +11,8 @@
 package change
 
 import (
+	"context"
+
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/page"
 )
@@ -124,8 +126,9 @@ type Observer func(batch []Record)
 // Log makes batches last. A store has at most one.
 type Log interface {
 	// Refusal says why no write should begin, or is nil. It is asked under a lock,
-	// before the write has changed anything.
-	Refusal() error
+	// before the write has changed anything. A write that adds no data, such as a
+	// deletion or a new deadline, may use the log's reserve.
+	Refusal(reserve bool) error
 	// Append is an [Observer] that returns a position past the batch. Positions
 	// only grow, and are never zero.
 	Append(batch []Record) (position uint64)
@@ -133,5 +136,7 @@ type Log interface {
 	// call that may write calls it last, holding no lock, with the latest position
 	// of its shards, even if it changed nothing: its reply may rest on a change
 	// that is not yet safe. The error becomes the call's.
-	Await(position uint64) error
+	Await(ctx context.Context, position uint64) error
+	// Sync returns once all that was appended is safe from a power cut.
+	Sync(ctx context.Context) error
 }

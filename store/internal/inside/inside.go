@@ -24,6 +24,8 @@ type Core interface {
 	// SetLog has every later change appended to log. Nobody else may use the store
 	// yet, and its sweeper must have nothing to do.
 	SetLog(log change.Log)
+	// Log returns what SetLog was given, or nil.
+	Log() change.Log
 	// Label sets the origin of a transaction's further records.
 	Label(origin *change.Origin)
 	// Expiring counts the keys that have a deadline of their own, as Stats would.
