@@ -23,7 +23,7 @@ func ExampleWhen() {
 		expiry.Keep(),
 		expiry.At(now.Now().Add(time.Hour)),
 		expiry.Never(),
-		expiry.After(0),
+		expiry.At(now.Now().Add(-time.Hour)),
 	} {
 		if err := s.Set("code", "492817", when); err != nil {
 			panic(err)

@@ -91,8 +91,8 @@ func TestATTLIsInExactlyOneState(t *testing.T) {
 		name string
 		when expiry.When
 	}{
-		{expiry.TTL{}, "NoKey", expiry.After(0)},
-		{expiry.TTLWithout(expiry.NoField), "NoField", expiry.After(0)},
+		{expiry.TTL{}, "NoKey", expiry.At(time.UnixMilli(math.MinInt64))},
+		{expiry.TTLWithout(expiry.NoField), "NoField", expiry.At(time.UnixMilli(math.MinInt64))},
 		{expiry.TTLWithout(expiry.Deleted), "NoDeadline", expiry.Never()},
 		{expiry.TTLUntilMilli(0, 0), "1ms, until 1970-01-01T00:00:00Z", expiry.At(time.Unix(0, 0))},
 	} {

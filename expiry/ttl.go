@@ -63,8 +63,8 @@ func (t TTL) Remaining() time.Duration {
 func (t TTL) RemainingMilli() int64 { return t.remaining }
 
 // When returns the When that gives another entry the same fate: [At] the
-// deadline, [Never] if there is none, and due at once if the entry does not
-// exist.
+// deadline, [Never] if there is none, and an instant long past if the entry does
+// not exist.
 func (t TTL) When() When {
 	switch {
 	case t.HasDeadline():
@@ -72,7 +72,7 @@ func (t TTL) When() When {
 	case t.NoDeadline():
 		return Never()
 	default:
-		return After(0)
+		return When{math.MinInt64, absolute}
 	}
 }
 

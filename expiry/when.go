@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// ErrInvalid reports a negative duration, the zero time, a deadline later than
-// an entry can carry, or conditions that contradict each other.
+// ErrInvalid reports a negative duration, a value written with a duration of zero,
+// the zero time, a deadline later than an entry can carry, or conditions that
+// contradict each other.
 var ErrInvalid = errors.New("invalid expiry")
 
 var (
@@ -37,8 +38,12 @@ const (
 )
 
 // After expires an entry d after the call that receives it, with d rounded up
-// to whole milliseconds. Zero is due at once; a negative d makes the call fail
-// with [ErrInvalid]. For an instant that may be past, use [At].
+// to whole milliseconds. A negative d makes the call fail with [ErrInvalid].
+//
+// So does zero, which is what an unset setting gives, in a call that writes a
+// value. A call that only changes a deadline takes zero as due at once, and
+// from a loader it means "do not keep this". For an instant that may be past,
+// use [At].
 func After(d time.Duration) When {
 	if d < 0 {
 		return When{kind: negative}

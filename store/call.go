@@ -215,7 +215,10 @@ func (s *Store) enter(c *call, key string, hash page.Hash, want Type, when expir
 	}
 }
 
-var errTooLate = fmt.Errorf("%w: deadline is too far away", ErrInvalidExpiry)
+var (
+	errTooLate = fmt.Errorf("%w: deadline is too far away", ErrInvalidExpiry)
+	errZeroTTL = fmt.Errorf("%w: a value cannot be written with a TTL of zero", ErrInvalidExpiry)
+)
 
 // check refuses a write's arguments, and turns its When into a deadline.
 func (c *call) check(want Type, when expiry.When, size payload) error {
@@ -224,6 +227,9 @@ func (c *call) check(want Type, when expiry.When, size payload) error {
 		latest = deadline.MaxField
 	}
 	if milli, ok := when.RelativeMilli(); ok {
+		if milli == 0 && size != 0 { // only the write of a value has a size
+			return errZeroTTL
+		}
 		c.until = c.Now() + deadline.Time(milli)
 	} else if milli, ok := when.AbsoluteMilli(); ok {
 		c.until = deadline.FromUnixMilli(milli)

@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"store/internal/events", "store/internal/inside", "store/internal/shard"},
 	{"store/internal/evict"},
 	{"store"},
-	{"store/internal/batch"},
+	{"store/internal/batch", "store/internal/engine"},
 	{"store/command", "store/durable", "store/remote", "store/snapfile", "store/transfer"},
 	{"store/lua", "store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/flight"
 	"github.com/wilt/wilt/store/internal/shard"
@@ -101,7 +102,7 @@ func (l *loadClaim) Peek(context.Context) (value string, found bool, err error) 
 
 func (l *loadClaim) Land(_ context.Context, r flight.Result) (_ flight.Outcome, written string, err error) {
 	var size payload
-	if !r.Absent {
+	if !r.Absent && r.When != expiry.After(0) { // "do not keep this" is a deletion
 		size = sizeOf(l.entry.Key, l.entry.Field, r.Value)
 	}
 	var c call

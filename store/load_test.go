@@ -153,7 +153,7 @@ var removals = map[string]func(l *loading){
 	"Del of several":       func(l *loading) { must(l.Del("k", "other")) },
 	"FlushAll":             func(l *loading) { _ = l.FlushAll() },
 	"Restore":              func(l *loading) { _ = l.Restore(bytes.NewReader(snapshotOf(l.Store))) },
-	"a write that is due":  func(l *loading) { l.write("v", expiry.After(0)) },
+	"a write that is due":  func(l *loading) { l.write("v", expiry.At(time.UnixMilli(0))) },
 	"a write that expires": func(l *loading) { l.write("v", expiry.AfterMilli(1)) },
 	"HDel or GetDel": func(l *loading) {
 		if l.isField {

@@ -45,7 +45,7 @@ func (r *reference) byDeadline(key string, n int, turn func([]store.Field)) (fie
 }
 
 func (r *reference) HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error) {
-	if err := r.refuse(key, store.TypeHash, when); err != nil {
+	if err := r.refuseValue(key, store.TypeHash, when); err != nil {
 		return false, err
 	}
 	if f, found := r.field(key, field); !found || f.value != old {

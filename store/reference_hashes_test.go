@@ -138,7 +138,7 @@ func (r *reference) HRandFields(key string, count int) ([]store.Pair, error) {
 }
 
 func (r *reference) HMSet(key string, when expiry.When, pairs ...store.Pair) (created []bool, _ error) {
-	if err := r.refuse(key, store.TypeHash, when); err != nil {
+	if err := r.refusePairs(key, store.TypeHash, when, pairs); err != nil {
 		return nil, err
 	}
 	for _, pair := range pairs {
@@ -152,7 +152,7 @@ func (r *reference) HMSet(key string, when expiry.When, pairs ...store.Pair) (cr
 func (r *reference) setFieldsIf(exist bool, key string, when expiry.When, pairs []store.Pair) (bool, error) {
 	for _, pair := range pairs {
 		if _, found := r.field(key, pair.Name); found != exist {
-			return false, r.refuse(key, store.TypeHash, when)
+			return false, r.refuseValue(key, store.TypeHash, when)
 		}
 	}
 	_, err := r.HMSet(key, when, pairs...)
@@ -194,7 +194,7 @@ func refHIncr[N int64 | float64](r *reference, key, field string, delta N, when 
 		f.value = "0"
 	}
 	sum, text, err := add(f.value, delta)
-	if err = cmp.Or(r.refuse(key, store.TypeHash, when), err); err != nil {
+	if err = cmp.Or(r.refuseValue(key, store.TypeHash, when), err); err != nil {
 		return 0, err
 	}
 	if found {

@@ -57,7 +57,7 @@ func (r *reference) StrLen(key string) (int, error) {
 }
 
 func (r *reference) setIf(holds bool, key, value string, want store.Type, when expiry.When) (bool, error) {
-	if err := r.refuse(key, want, when); err != nil || !holds {
+	if err := r.refuseValue(key, want, when); err != nil || !holds {
 		return false, err
 	}
 	r.putString(key, value, r.resolve(when, r.entry(key).deadline))
@@ -100,12 +100,12 @@ func (r *reference) MSet(when expiry.When, pairs ...store.Pair) error {
 	for _, pair := range pairs {
 		_ = r.Set(pair.Name, pair.Value, when)
 	}
-	return r.refuse("", store.TypeNone, when)
+	return r.refusePairs("", store.TypeNone, when, pairs)
 }
 
 func (r *reference) MSetNX(when expiry.When, pairs ...store.Pair) (bool, error) {
 	exists := slices.ContainsFunc(pairs, func(pair store.Pair) bool { return r.keys[pair.Name] != nil })
-	if err := r.refuse("", store.TypeNone, when); err != nil || exists {
+	if err := r.refusePairs("", store.TypeNone, when, pairs); err != nil || exists {
 		return false, err
 	}
 	return true, r.MSet(when, pairs...)
@@ -169,7 +169,7 @@ func (r *reference) counterText(key string) string {
 
 func refIncr[N int64 | float64](r *reference, key string, delta N, when expiry.When, add counter[N]) (N, error) {
 	sum, text, err := add(r.counterText(key), delta)
-	if err = cmp.Or(r.refuse(key, store.TypeString, when), err); err != nil {
+	if err = cmp.Or(r.refuseValue(key, store.TypeString, when), err); err != nil {
 		return 0, err
 	}
 	if r.keys[key] != nil {
@@ -195,7 +195,7 @@ func (r *reference) storeCounter(key, text string, when expiry.When, keepDeadlin
 
 func (r *reference) IncrEx(key string, delta int64, when expiry.When, opts store.IncrOptions[int64]) (value, added int64, err error) {
 	old, _, err := refAddInt(r.counterText(key), 0)
-	if err = cmp.Or(r.refuse(key, store.TypeString, when), err); err != nil {
+	if err = cmp.Or(r.refuseValue(key, store.TypeString, when), err); err != nil {
 		return 0, 0, err
 	}
 	low, high := int64(math.MinInt64), int64(math.MaxInt64)
@@ -219,7 +219,7 @@ func (r *reference) IncrEx(key string, delta int64, when expiry.When, opts store
 
 func (r *reference) IncrExFloat(key string, delta float64, when expiry.When, opts store.IncrOptions[float64]) (value, added float64, err error) {
 	sum, _, err := refAddFloat(r.counterText(key), delta)
-	if err = cmp.Or(r.refuse(key, store.TypeString, when), err); err != nil {
+	if err = cmp.Or(r.refuseValue(key, store.TypeString, when), err); err != nil {
 		return 0, 0, err
 	}
 	old, _ := number.ParseFloat(r.counterText(key))

@@ -193,6 +193,21 @@ func (r *reference) refuse(key string, want store.Type, when expiry.When) error 
 	return nil
 }
 
+// refuseValue is refuse for a call that writes a value.
+func (r *reference) refuseValue(key string, want store.Type, when expiry.When) error {
+	if when == expiry.After(0) {
+		return store.ErrInvalidExpiry
+	}
+	return r.refuse(key, want, when)
+}
+
+func (r *reference) refusePairs(key string, want store.Type, when expiry.When, pairs []store.Pair) error {
+	if len(pairs) == 0 {
+		return r.refuse(key, want, when)
+	}
+	return r.refuseValue(key, want, when)
+}
+
 func (r *reference) resolve(when expiry.When, current time.Time) time.Time {
 	if after, ok := when.RelativeMilli(); ok {
 		return time.UnixMilli(r.now + after)

@@ -73,7 +73,7 @@ func TestACallThatStoresNothingEvictsNothing(t *testing.T) {
 		assert.False(t, must(s.SetNX("taken", large, inHour)))
 		assert.False(t, must(s.HSetXX("absent", "f", large, inHour)))
 		assert.False(t, must(s.MSetNX(inHour, store.Pair{Name: "taken", Value: large})))
-		assert.NoError(t, s.Set("absent", large, expiry.After(0)))
+		assert.NoError(t, s.Set("absent", large, expiry.At(time.UnixMilli(0))))
 		assert.ErrorIs(t, errOf(s.HSet("taken", "f", large, inHour)), store.ErrWrongType)
 		assert.ErrorIs(t, s.UpdateAll(func(tx *store.Tx) error {
 			for i := range 600 {

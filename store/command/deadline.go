@@ -76,16 +76,19 @@ func (f timeForm) when(db database, n, latest int64) (expiry.When, error) {
 		return expiry.When{}, store.ErrInvalidExpiry
 	}
 	milli := n * f.unit
+	const longAgo = -1 << 45 // yet after the zero Time, which At refuses
 	if f.absolute {
-		const longAgo = -1 << 45 // yet after the zero Time, which At refuses
 		return expiry.At(time.UnixMilli(max(milli, longAgo))), nil
+	}
+	if milli <= 0 { // HSETEX takes a TTL of zero, which the store's writes refuse
+		return expiry.At(time.UnixMilli(longAgo)), nil
 	}
 	// The store checks this too, but Redis reports it before other faults. Only
 	// a TTL of over a thousand years is worth a look at the clock.
 	if milli > latest/2 && latest-milli < db.Now().UnixMilli() {
 		return expiry.When{}, store.ErrInvalidExpiry
 	}
-	return expiry.AfterMilli(max(milli, 0)), nil
+	return expiry.AfterMilli(milli), nil
 }
 
 // report answers a question about a deadline. The bias, in thousandths of the

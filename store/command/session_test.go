@@ -84,6 +84,8 @@ func TestRepliesThatNeedNoRedisToCheck(t *testing.T) {
 	c.expect("INCREX n BYINT 7 UBOUND 5 SATURATE PX 1500", "[5 5]")
 	c.expect("INCREX n BYFLOAT 0.25 EX 9 ENX", "[5.25 0.25]")
 	c.expect("PTTL n", "1500")
+	c.expect("HSET z f 1 | HSETEX z EX 0 FIELDS 1 f 2", "1")
+	c.expect("EXISTS z", "0")
 	c.expect("SET n 1 IFEQ 5.25 GET KEEPTTL", "5.25")
 	c.expect("SET n 2 IFNE 1 | DELEX n IFEQ 1", "1")
 	c.expect("MSET a 1 b 2 | MSETNX b 3 c 3 | MGET a b c h", "[1 2 nil nil]")

@@ -39,7 +39,7 @@ var hashCases = map[string]func(scene){
 		s.is("NoKey")(s.HTTL(h, "f"))
 		s.is("NoKey")(s.HPersist(h, "f"))
 		s.is(false)(s.HSetXX(h, "f", "v", never))
-		s.is(true)(s.HSet(h, "f", "v", due))
+		s.is(true)(s.HSet(h, "f", "v", past))
 		s.is(0)(s.Exists(h))
 	},
 	"set and read fields": func(s scene) {
@@ -126,7 +126,7 @@ var hashCases = map[string]func(scene){
 		wrong(s.HVals(a))
 		wrong(distinct(s.HScan(a, "*")))
 		wrong(s.HRandFields(a, 0))
-		wrong(s.HSet(a, "f", "", due))
+		wrong(s.HSet(a, "f", "", past))
 		wrong(s.HSetXX(a, "f", "", never))
 		wrong(s.HMSetNX(a, never))
 		wrong(s.HDel(a))

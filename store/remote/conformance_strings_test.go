@@ -34,7 +34,7 @@ var stringCases = map[string]func(scene){
 		s.is("2xy", early)(s.GetWithTTL(a))
 		s.ok(s.Set(a, "3", never))
 		s.is("3", "NoDeadline")(s.GetWithTTL(a))
-		for _, when := range []expiry.When{due, past, at(0)} {
+		for _, when := range []expiry.When{past, at(0)} {
 			s.is(1)(s.Append(b, "x"))
 			s.ok(s.Set(b, "4", when))
 			s.is(0)(s.Exists(b))
@@ -53,7 +53,7 @@ var stringCases = map[string]func(scene){
 		s.is(true)(s.SetIfNotEqual(a, "4", "7", keep))
 		s.is("7", late)(s.GetWithTTL(a))
 		s.is(true)(s.SetIfNotEqual(b, "", "8", never))
-		s.is(true)(s.SetNX(c, "9", due))
+		s.is(true)(s.SetNX(c, "9", past))
 		s.is(0)(s.Exists(c))
 	},
 	"get and change": func(s scene) {
@@ -164,20 +164,20 @@ const maxInt, minInt int64 = math.MaxInt64, math.MinInt64
 var counterCases = map[string]func(scene){
 	"ifNew applies once": func(s scene) {
 		s.is(5)(s.IncrBy(a, 5, at(early)))
-		s.is(3)(s.IncrBy(a, -2, due))
+		s.is(3)(s.IncrBy(a, -2, past))
 		s.is(3.5)(s.IncrByFloat(a, 0.5, never))
 		s.is("3.5", early)(s.GetWithTTL(a))
 		s.is(0.1)(s.IncrByFloat(b, 0.1, at(late)))
 		s.is(0.3)(s.IncrByFloat(b, 0.2, at(early)))
 		s.is("0.3", late)(s.GetWithTTL(b))
-		s.is(7)(s.IncrBy(c, 7, due))
+		s.is(7)(s.IncrBy(c, 7, past))
 		s.is(0)(s.Exists(c))
 
 		s.is(5)(s.HIncrBy(h, "f", 5, at(early)))
-		s.is(3)(s.HIncrBy(h, "f", -2, due))
+		s.is(3)(s.HIncrBy(h, "f", -2, past))
 		s.is(3.5)(s.HIncrByFloat(h, "f", 0.5, never))
 		s.is(0.25)(s.HIncrByFloat(h, "g", 0.25, at(late)))
-		s.is(7)(s.HIncrBy(h, "x", 7, due))
+		s.is(7)(s.HIncrBy(h, "x", 7, past))
 		s.is("[3.5@4102444800123 0.25@4202444800999 @NoField]")(s.HMGet(h, "f", "g", "x"))
 	},
 	"all of int64": func(s scene) {
@@ -227,7 +227,7 @@ var counterCases = map[string]func(scene){
 		s.is("-3", late)(s.GetWithTTL(a))
 		s.is(-2, 1)(s.IncrEx(a, 1, never, intOptions{}))
 		s.is("NoDeadline")(s.TTL(a))
-		s.is(-1, 1)(s.IncrEx(a, 1, due, intOptions{}))
+		s.is(-1, 1)(s.IncrEx(a, 1, past, intOptions{}))
 		s.is(0)(s.Exists(a))
 		s.fails(store.ErrInvalidArgument)(s.IncrEx(a, 1, never, intOptions{Min: ref[int64](2), Max: ref[int64](1)}))
 	},

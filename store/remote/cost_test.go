@@ -44,8 +44,8 @@ func TestNoCallWorksThroughABacklog(t *testing.T) {
 			func() { s.ok(s.HMGet(h, "f1", "f2")) },
 			func() { s.ok(s.HExpire(h, "f1", hour, expiry.Always)) },
 			func() { s.is(0)(s.HDel(h, "f1", "f2")) },
-			func() { s.ok(s.HSet(h, "f3", "", due)) },
-			func() { s.is(1)(s.HIncrBy(h, "f4", 1, due)) },
+			func() { s.ok(s.HSet(h, "f3", "", past)) },
+			func() { s.is(1)(s.HIncrBy(h, "f4", 1, past)) },
 			func() { s.ok(s.atomically(func(tx scene) { tx.is(true)(tx.HSet(h, "f5", "", hour)) }, h)) },
 		} {
 			assert.LessOrEqual(t, commandsOf(s, client, `h\w+`, call), 20, "call %d", i)

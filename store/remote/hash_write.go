@@ -39,6 +39,9 @@ func (s *Store) HMSetXX(key string, when expiry.When, pairs ...store.Pair) (bool
 
 // hset returns nil unless cond holds for every field.
 func (s *Store) hset(cond, key string, when expiry.When, pairs []store.Pair) (created []bool, err error) {
+	if len(pairs) == 0 && when == expiry.After(0) { // there is no value to refuse
+		when = longAgo
+	}
 	distinct, repeated := lastOfEach(pairs)
 	args := make([]string, 0, 2*len(distinct)+1)
 	for _, pair := range distinct {

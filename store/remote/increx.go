@@ -89,7 +89,7 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 		return 0, 0, store.ErrOverflow
 	}
 	step, _ := number.FromFloat64(delta)
-	encoded, err := encodeWhen(when, lastForKey)
+	encoded, err := encodeValueWhen(when, lastForKey)
 	if err != nil {
 		return 0, 0, err
 	}

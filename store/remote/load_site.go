@@ -149,6 +149,9 @@ func (c *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 	if err := r.When.Err(); err != nil {
 		return flight.Dropped, "", err
 	}
+	if r.Absent || r.When == expiry.After(0) {
+		r.When = longAgo
+	}
 	c.site.Lock()
 	lost := c.Lost()
 	c.landed = make(chan struct{})
@@ -187,9 +190,6 @@ func (c *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 // replace lands a refresh if the old value and deadline are still there. So it
 // loses to any client's deletion, but also to expiry, which looks the same.
 func (c *loadClaim) replace(server *Store, r flight.Result) (replaced bool, err error) {
-	if r.Absent {
-		r.When = expiry.After(0)
-	}
 	err = server.Atomically([]string{c.entry.Key}, func(tx store.Commands) error {
 		item, err := readEntry(tx, c.entry, true)
 		replaced = err == nil && item.Value == r.Old.Value && item.TTL.When() == r.Old.TTL.When()

@@ -149,7 +149,7 @@ func aDeletionEndsALoadAndAnAbsence(t *testing.T, c, _ cached) {
 		"Del":         func() error { return second(c.Del("{t}other", cachedKey)) },
 		"FlushAll":    c.FlushAll,
 		"Expire":      func() error { return second(c.Expire(cachedKey, due, expiry.Always)) },
-		"a due write": func() error { return c.write("v", due) },
+		"a due write": func() error { return c.write("v", past) },
 		"HDel":        func() error { return second(c.HDel(cachedKey, "other", "f")) },
 		"HGetDel":     func() error { return second(c.HGetDel(cachedKey, "f")) },
 		"HExpire":     func() error { return second(c.HExpire(cachedKey, "f", due, expiry.Always)) },

@@ -98,7 +98,7 @@ func checkCallsThatEmptyAKey(r *reshard) {
 		func() { r.is("[Deleted NoField NoField]")(r.HMExpire(h, past, 0, "f", "f", "g")) },
 		func() { r.is("[false true true]")(r.HMSet(h, past, pairs("f", "", "g", "", "f", "")...)) },
 		func() { r.ok(r.HMSet(h, at(1000), append(pairs("f", ""), many...)...)) },
-		func() { r.ok(r.MSet(due, pairs(h, "", h, "")...)) },
+		func() { r.ok(r.MSet(past, pairs(h, "", h, "")...)) },
 	} {
 		r.during(h, func() { r.ok(r.HSet(h, "f", "1", never)) }, func() {
 			check()

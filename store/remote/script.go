@@ -118,7 +118,11 @@ func (s *Store) eval(p *script, keys []string, args ...string) (*reply, error) {
 // evalWhen runs p on one key, with when, encoded, after the other arguments.
 // There a script can remove it, and be left with a list of fields.
 func (s *Store) evalWhen(p *script, key string, when expiry.When, last int64, args ...string) (*reply, error) {
-	encoded, err := encodeWhen(when, last)
+	encode := encodeWhen
+	if p.effect == writes {
+		encode = encodeValueWhen
+	}
+	encoded, err := encode(when, last)
 	if err != nil {
 		return &reply{}, err
 	}

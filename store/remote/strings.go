@@ -89,7 +89,7 @@ func (s *Store) Set(key, value string, when expiry.When) error {
 
 // set sends a plain SET with these arguments and when.
 func (s *Store) set(when expiry.When, args ...any) error {
-	encoded, err := encodeWhen(when, lastForKey)
+	encoded, err := encodeValueWhen(when, lastForKey)
 	if err != nil {
 		return err
 	}
@@ -137,9 +137,13 @@ func (s *Store) MSetNX(when expiry.When, pairs ...store.Pair) (bool, error) {
 }
 
 func (s *Store) mset(cond string, when expiry.When, pairs ...store.Pair) (bool, error) {
-	encoded, err := encodeWhen(when, lastForKey)
-	if err != nil || len(pairs) == 0 {
+	if len(pairs) == 0 {
+		_, err := encodeWhen(when, lastForKey)
 		return err == nil, err
+	}
+	encoded, err := encodeValueWhen(when, lastForKey)
+	if err != nil {
+		return false, err
 	}
 	pairs, _ = lastOfEach(pairs)
 	keys, args := make([]string, len(pairs)), []string{encoded, cond}

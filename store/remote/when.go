@@ -48,4 +48,17 @@ func encodeWhen(when expiry.When, last int64) (string, error) {
 	return decimal(max(at, 1)), nil
 }
 
+var errZeroTTL = fmt.Errorf("%w: a value cannot be written with a TTL of zero", store.ErrInvalidExpiry)
+
+// encodeValueWhen is encodeWhen for a call that writes a value.
+func encodeValueWhen(when expiry.When, last int64) (string, error) {
+	if when == expiry.After(0) {
+		return "", errZeroTTL
+	}
+	return encodeWhen(when, last)
+}
+
+// longAgo is due on any clock. Unlike After(0), a write takes it.
+var longAgo = expiry.At(time.UnixMilli(0))
+
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
