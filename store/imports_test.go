@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"clock", "expiry"},
 	{
 		"store/internal/deadline", "store/internal/glob", "store/internal/goroutine", "store/internal/number",
-		"store/internal/redistest", "store/internal/resp", "store/internal/seal", "store/internal/snapshot",
+		"store/internal/test/redistest", "store/internal/resp", "store/internal/seal", "store/internal/snapshot",
 	},
 	{"store/internal/flight", "store/internal/page"},
 	{"store/internal/change"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"store/command", "store/durable", "store/remote", "store/snapfile", "store/transfer"},
 	{"store/lua", "store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},
-	{"store/server/servertest", "store/internal/backendtest", "cmd/wilt"},
+	{"store/server/servertest", "store/internal/test/backendtest", "cmd/wilt"},
 }
 
 func goList(t *testing.T, args ...string) []string {

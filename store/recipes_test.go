@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/backendtest"
+	"github.com/wilt/wilt/store/internal/test/backendtest"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/backendtest"
+	"github.com/wilt/wilt/store/internal/test/backendtest"
 	"github.com/wilt/wilt/store/ratelimit"
 )
 

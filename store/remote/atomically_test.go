@@ -17,7 +17,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 )
 
 // In each case a transaction reads, another client acts, and the transaction

@@ -12,7 +12,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 )
 
 // Deadlines in the 2100s, in order, and the last of a field and of a key.

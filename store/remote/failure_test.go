@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/transfer"
 )
 

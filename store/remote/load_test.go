@@ -14,8 +14,8 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/backendtest"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/backendtest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 )
 
 // The flights are the embedded store's, and are tested there on synctest's time.

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/transfer"
 )
 

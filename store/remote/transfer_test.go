@@ -16,7 +16,7 @@ import (
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/transfer"
 )
 

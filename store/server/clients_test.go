@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
 	"github.com/stretchr/testify/require"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
 	"github.com/stretchr/testify/assert"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
 	"github.com/stretchr/testify/assert"

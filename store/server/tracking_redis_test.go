@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
 	"github.com/stretchr/testify/assert"

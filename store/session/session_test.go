@@ -12,7 +12,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/backendtest"
+	"github.com/wilt/wilt/store/internal/test/backendtest"
 	"github.com/wilt/wilt/store/session"
 )
 

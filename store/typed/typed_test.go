@@ -15,7 +15,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/backendtest"
+	"github.com/wilt/wilt/store/internal/test/backendtest"
 	"github.com/wilt/wilt/store/typed"
 )
 

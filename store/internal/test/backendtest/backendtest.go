@@ -14,7 +14,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable"
-	"github.com/wilt/wilt/store/internal/redistest"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/remote"
 )
 
