@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"store/command", "store/durable", "store/remote", "store/snapfile", "store/transfer"},
 	{"store/lua", "store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},
-	{"store/server/servertest", "store/internal/test/backendtest", "cmd/wilt"},
+	{"store/recipes", "store/server/servertest", "store/internal/test/backendtest", "cmd/wilt"},
 }
 
 func goList(t *testing.T, args ...string) []string {

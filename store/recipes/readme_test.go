@@ -1,4 +1,4 @@
-package store_test
+package recipes_test
 
 import (
 	"os"
@@ -60,7 +60,7 @@ func goBlocks(t *testing.T, page string) []goBlock {
 
 // The README's code runs, and prints what its "// prints" comments say.
 func TestReadmeExample(t *testing.T) {
-	for _, block := range goBlocks(t, "../README.md") {
+	for _, block := range goBlocks(t, "../../README.md") {
 		var want strings.Builder
 		for _, comment := range regexp.MustCompile(`// prints (.*\n)`).FindAllStringSubmatch(block.code, -1) {
 			want.WriteString(comment[1])
@@ -77,15 +77,15 @@ func TestReadmeExample(t *testing.T) {
 // each such file is shown.
 func TestRecipesShowTheirFiles(t *testing.T) {
 	var shown []string
-	for _, block := range goBlocks(t, "../docs/recipes.md") {
+	for _, block := range goBlocks(t, "../../docs/recipes.md") {
 		require.NotEmpty(t, block.source, "no link to a file before:\n%s", block.code)
 		_, code, _ := strings.Cut(readText(t, block.source), "\n)\n\n")
 		assert.Equal(t, code, block.code, block.source)
 		shown = append(shown, block.source)
 	}
 	files := slices.Concat(
-		must(filepath.Glob("../store/example_*_test.go")),
-		must(filepath.Glob("../store/server/servertest/example_*_test.go")),
+		must(filepath.Glob("../../store/recipes/example_*_test.go")),
+		must(filepath.Glob("../../store/server/servertest/example_*_test.go")),
 	)
 	assert.ElementsMatch(t, files, shown)
 }

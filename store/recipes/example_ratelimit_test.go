@@ -1,4 +1,4 @@
-package store_test
+package recipes_test
 
 import (
 	"crypto/rand"

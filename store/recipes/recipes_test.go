@@ -1,8 +1,9 @@
-package store_test
+package recipes_test
 
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -24,14 +25,6 @@ func countAdmitted(attempt func(i int) bool) int {
 	return int(admitted.Load())
 }
 
-// openContended is a store whose calls give way to other goroutines while they
-// hold their lock, so that racing callers interleave even on one core.
-func openContended(t *testing.T) (*store.Store, *handClock) {
-	t.Helper()
-	now := newHandClock(epoch)
-	return open(t, store.Options{Clock: yieldingClock{now}}), now
-}
-
 func TestRecipesOnEveryBackend(t *testing.T) {
 	backendtest.Run(t, backendtest.Cases{
 		"twenty logins": twentyLoginsLeaveThreeDevices, "logout": noRequestUndoesALogout,
@@ -41,7 +34,7 @@ func TestRecipesOnEveryBackend(t *testing.T) {
 
 func twentyLoginsLeaveThreeDevices(t *testing.T, b backendtest.Replicas) {
 	for _, user := range backendtest.OddNames[:4] {
-		backendtest.Together(20, func(i int) { assert.NoError(t, LogIn(b[i%2], user, numbered("device", i), "token")) })
+		backendtest.Together(20, func(i int) { assert.NoError(t, LogIn(b[i%2], user, fmt.Sprint("device", i), "token")) })
 		devices := must(b[0].HKeys("logins:" + user))
 		require.Len(t, devices, 3)
 		require.NoError(t, LogIn(b[0], user, devices[1], "new token"))
@@ -78,11 +71,15 @@ func featuresAreFetchedOnce(t *testing.T, b backendtest.Replicas) {
 	var fetches atomic.Int64
 	features := Features{cache: b[0], fetch: func(context.Context, string, string) (string, error) {
 		if n := fetches.Add(1); n > 1 {
-			return numbered("v", int(n)), nil
+			return fmt.Sprint("v", n), nil
 		}
 		return "", sql.ErrNoRows
 	}}
-	for _, want := range []answer{notFound, {value: "v2"}, {value: "v3"}} {
+	type answer struct {
+		value string
+		err   error
+	}
+	for _, want := range []answer{{err: store.ErrNotFound}, {value: "v2"}, {value: "v3"}} {
 		backendtest.Together(20, func(int) {
 			value, err := features.Get(t.Context(), "ada", "score")
 			assert.Equal(t, want, answer{value, err})
@@ -92,7 +89,7 @@ func featuresAreFetchedOnce(t *testing.T, b backendtest.Replicas) {
 }
 
 func TestRecipeExtendsALoginOnlyForItsToken(t *testing.T) {
-	s, now := openManual(t, store.Options{})
+	s, now := open(t)
 	require.NoError(t, LogIn(s, "ada", "phone", "token"))
 	for range 3 {
 		now.Add(idleTimeout - time.Millisecond)
@@ -106,7 +103,7 @@ func TestRecipeExtendsALoginOnlyForItsToken(t *testing.T) {
 
 func TestRecipeAllowsExactlyTheLimit(t *testing.T) {
 	const limit = 30
-	s, now := openContended(t)
+	s, now := open(t)
 	request := func(int) bool {
 		allowed, err := Allow(s, "ada", limit, time.Minute)
 		assert.NoError(t, err)
@@ -124,7 +121,7 @@ func TestRecipeAllowsExactlyTheLimit(t *testing.T) {
 }
 
 func TestRecipeReportsPresenceAsItIsNow(t *testing.T) {
-	s, now := openManual(t, store.Options{})
+	s, now := open(t)
 	var reports []bool
 	presence := NewPresence(s, func(_ string, online bool) { reports = append(reports, online) })
 
