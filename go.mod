@@ -10,7 +10,6 @@ require (
 	github.com/natefinch/atomic v1.0.1
 	github.com/peterh/liner v1.2.2
 	github.com/redis/go-redis/v9 v9.22.0
-	github.com/redis/rueidis v1.0.77
 	github.com/stretchr/testify v1.12.1
 	github.com/yuin/gopher-lua v1.1.2
 	go.uber.org/goleak v1.3.0
