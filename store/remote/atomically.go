@@ -103,7 +103,7 @@ func (s *Store) attempt(keys []string, fn func(store.Commands) error) (stale boo
 		return false, err
 	}
 	defer scratch.Close()
-	t := &transaction{server: s, keys: keys, remotes: remotes}
+	t := &transaction{server: s, now: now, keys: keys, remotes: remotes}
 	err = scratch.Atomically(keys, func(tx store.Commands) error {
 		t.Commands = tx
 		return t.run(fn)

@@ -253,11 +253,53 @@ var lapseCases = map[string]func(scene){
 		s.is("[{f0 0}]")(s.HRandFields(h, 2))
 		s.is("[{f0 0} {f0 0}]")(s.HRandFields(h, -2))
 	},
+	"a large hash is counted without its expired fields": func(s scene) {
+		names, all := numbered(5000)
+		for _, check := range []func(){
+			func() { s.is(100)(s.HLen(h)) },
+			func() { s.ok(s.atomically(func(tx scene) { tx.is(100)(tx.HLen(h)) }, h)) },
+			func() {
+				s.ok(s.atomically(func(tx scene) {
+					tx.is(100)(tx.HDel(h, names[:100]...))
+					tx.is(0)(tx.Exists(h))
+				}, h))
+			},
+		} {
+			s.ok(s.HMSet(h, never, all...))
+			s.lapse(h, names[100:]...)
+			check()
+		}
+	},
+	"a large hash ends with its last field": func(s scene) {
+		names, all := numbered(5000)
+		for _, check := range []func(){
+			func() { s.is(0)(s.Exists(h)) },
+			func() { s.is("NoKey")(s.HTTL(h, "f1")) },
+			func() { s.ok(s.atomically(func(tx scene) { tx.is("none")(tx.Type(h)) }, h)) },
+			func() { s.is(true)(s.SetNX(h, "v", never)) },
+		} {
+			s.ok(s.HMSet(h, never, all...))
+			s.lapse(h, names...)
+			check()
+		}
+	},
+	"a hash that has ended is in no list of keys": func(s scene) {
+		s.eachLapsed([]string{"f", "g"},
+			func(string) { s.is("[]")(s.Keys("*")) },
+			func(string) { s.is("[]")(distinct(s.Scan("*"))) },
+			func(string) { s.is(0)(s.DBSize()) },
+			func(string) { s.fails(store.ErrNotFound)(s.RandomKey()) },
+			func(string) {
+				s.ok(s.Set(a, "", never))
+				s.is(a)(s.RandomKey())
+			})
+	},
 	"an expired key is absent": func(s scene) {
 		s.ok(s.Set(a, "1", expiry.After(time.Millisecond)))
 		s.ok(s.HSet(h, "f", "1", at(late)))
 		s.ok(s.Expire(h, expiry.After(time.Millisecond), expiry.Always))
 		s.wait(time.Millisecond)
+		s.is(0)(s.DBSize())
 		s.is("[]")(s.Keys("*"))
 		s.fails(store.ErrNotFound)(s.Get(a))
 		s.is("NoKey")(s.HTTL(h, "f"))

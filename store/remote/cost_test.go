@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/test/redistest"
 )
 
 // figure sums the numbers that follow a pattern in a section of INFO.
@@ -29,18 +30,17 @@ func commandsOf(s scene, client *redis.Client, pattern string, fn func()) int {
 	return figure(s.t, client, "commandstats", `cmdstat_(?:`+pattern+`):calls=`)
 }
 
-func TestNoCallWorksThroughABacklog(t *testing.T) {
+func TestNoCallOnNamedFieldsWorksThroughABacklog(t *testing.T) {
 	eachProgram(t, func(t *testing.T, program string) {
 		client := dial(t, startUnswept(t, program).Addr)
 		s := scene{open(t, client), t}
 		names, all := numbered(10_000)
 		s.ok(s.HMSet(h, never, all...))
 		s.ok(s.Expire(h, at(late), expiry.Always))
-		s.lapse(h, names...)
+		s.lapse(h, names[:9000]...)
 		for i, call := range []func(){
 			func() { s.ok(s.Exists(h)) },
 			func() { s.ok(s.TTL(h)) },
-			func() { s.ok(s.HLen(h)) },
 			func() { s.ok(s.HMGet(h, "f1", "f2")) },
 			func() { s.ok(s.HExpire(h, "f1", hour, expiry.Always)) },
 			func() { s.is(0)(s.HDel(h, "f1", "f2")) },
@@ -48,10 +48,23 @@ func TestNoCallWorksThroughABacklog(t *testing.T) {
 			func() { s.is(1)(s.HIncrBy(h, "f4", 1, past)) },
 			func() { s.ok(s.atomically(func(tx scene) { tx.is(true)(tx.HSet(h, "f5", "", hour)) }, h)) },
 		} {
-			assert.LessOrEqual(t, commandsOf(s, client, `h\w+`, call), 20, "call %d", i)
-			assert.Zero(t, figure(t, client, "commandstats", "cmdstat_(?:hrandfield|hkeys):calls="), "call %d", i)
+			assert.LessOrEqual(t, commandsOf(s, client, `h\w+`, call), 40, "call %d", i)
+			assert.Zero(t, figure(t, client, "commandstats", "cmdstat_hkeys:calls="), "call %d", i)
 		}
 	})
+}
+
+func TestRedisGoesThroughABacklogOnce(t *testing.T) {
+	t.Parallel()
+	client := dial(t, startUnswept(t, redistest.Redis).Addr)
+	s := scene{open(t, client), t}
+	names, all := numbered(10_000)
+	s.ok(s.HMSet(h, never, all...))
+	s.lapse(h, names[:5000]...)
+	assert.Zero(t, commandsOf(s, client, "hkeys|hscan", func() { s.is(5000)(s.HLen(h)) }))
+	s.lapse(h, names[5000:]...)
+	assert.Less(t, commandsOf(s, client, `h\w+`, func() { s.is(0)(s.Exists(h)) }), 20)
+	assert.Zero(t, commandsOf(s, client, `h\w+`, func() { s.is(0)(s.Exists(h)) }))
 }
 
 // The benchmark has the times. They hold while the commands stay this few.
@@ -60,6 +73,7 @@ func TestCommonCallsTakeFewCommands(t *testing.T) {
 		client := dial(t, startUnswept(t, program).Addr)
 		s := scene{open(t, client), t}
 		_, hundred := numbered(100)
+		s.ok(s.HDel(h, "g")) // loads its script
 		for i, test := range []struct {
 			commands int
 			call     func()
@@ -72,7 +86,7 @@ func TestCommonCallsTakeFewCommands(t *testing.T) {
 			{3, func() { s.ok(s.HSet(h, "g", "1", hour)) }},
 			{1, func() { s.ok(s.HGetEx(h, "g", hour)) }},
 			{2, func() { s.ok(s.HExpire(h, "g", hour, expiry.Always)) }},
-			{2, func() { s.ok(s.HDel(h, "g")) }},
+			{3, func() { s.ok(s.HDel(h, "g")) }}, // one revokes the lease
 		} {
 			assert.Equal(t, test.commands, commandsOf(s, client, `[hpst]\w+|get|incrby`, test.call), "call %d", i)
 		}

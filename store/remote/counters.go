@@ -11,13 +11,13 @@ import (
 
 // IncrBy is [store.Store.IncrBy]: INCRBY.
 func (s *Store) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) {
-	r, err := s.evalWhen(incrScript, key, ifNew, lastForKey, "INCRBY", decimal(delta), decimal(delta))
+	r, err := s.changing(ifNew, key).evalWhen(incrScript, key, ifNew, lastForKey, "INCRBY", decimal(delta), decimal(delta))
 	return r.intSum(delta), err
 }
 
 // IncrByFloat is [store.Store.IncrByFloat]: INCRBYFLOAT.
 func (s *Store) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error) {
-	return s.incrFloat(incrScript, key, ifNew, lastForKey, "INCRBYFLOAT", delta)
+	return s.changing(ifNew, key).incrFloat(incrScript, key, ifNew, lastForKey, "INCRBYFLOAT", delta)
 }
 
 // The scripts take a command, its delta, and what a new counter holds, which is
@@ -37,7 +37,7 @@ return ARGV[1] == 'INCRBY' and 0 or first`)
 
 // HIncrBy is [store.Store.HIncrBy]: HINCRBY.
 func (s *Store) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error) {
-	r, err := s.evalWhen(hincrScript, key, ifNew, lastForField, "HINCRBY", decimal(delta), decimal(delta), field)
+	r, err := s.changingFields(ifNew, key, field).evalWhen(hincrScript, key, ifNew, lastForField, "HINCRBY", decimal(delta), decimal(delta), field)
 	return r.intSum(delta), err
 }
 
@@ -46,7 +46,7 @@ func (s *Store) HIncrByFloat(key, field string, delta float64, ifNew expiry.When
 	if math.IsInf(delta, 0) {
 		return 0, store.ErrOverflow
 	}
-	return s.incrFloat(hincrScript, key, ifNew, lastForField, "HINCRBYFLOAT", delta, field)
+	return s.changingFields(ifNew, key, field).incrFloat(hincrScript, key, ifNew, lastForField, "HINCRBYFLOAT", delta, field)
 }
 
 var hincrScript = newQuickScript(writes, `

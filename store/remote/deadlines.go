@@ -24,7 +24,7 @@ func (s *Store) Expire(key string, when expiry.When, cond expiry.Cond) (expiry.R
 	if err := cond.Err(); err != nil {
 		return expiry.NoKey, err
 	}
-	r, err := s.evalWhen(expireScript, key, when, lastForKey, cond.String())
+	r, err := s.changing(when, key).evalWhen(expireScript, key, when, lastForKey, cond.String())
 	return r.result(), err
 }
 
@@ -129,7 +129,7 @@ func (s *Store) HMExpire(key string, when expiry.When, cond expiry.Cond, fields 
 	if err := cond.Err(); err != nil {
 		return nil, err
 	}
-	r, err := s.evalWhen(hexpireScript, key, when, lastForField, append(slices.Clip(fields), cond.String())...)
+	r, err := s.changingFields(when, key, fields...).evalWhen(hexpireScript, key, when, lastForField, append(slices.Clip(fields), cond.String())...)
 	if err != nil {
 		return nil, err
 	}

@@ -23,8 +23,6 @@ var (
 	ErrServerTooOld = errors.New("server is too old: field TTLs came with Redis 7.4 or Valkey 9.0")
 )
 
-var errNoMasters = errors.New("cluster has no master with slots")
-
 // refusals gives the sentinel for each error reply, by how the reply starts.
 var refusals = []struct {
 	prefix   string

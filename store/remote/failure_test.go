@@ -89,7 +89,7 @@ func checkIncrementsApplyOnce(s scene, p *proxy) {
 }
 
 func checkOnlyReadsAreResent(s scene, p *proxy) {
-	keyless := map[string]string{"RandomKey": "randomkey", "DBSize": "dbsize", "FlushAll": "flushdb", "Time": "time"}
+	keyless := map[string]string{"RandomKey": "eval", "DBSize": "eval", "FlushAll": "flushdb", "Time": "time"}
 	r := rand.New(rand.NewPCG(1, 0))
 	for _, method := range methods() {
 		marker, ok := keyless[method.Name]

@@ -22,6 +22,7 @@ func (s *Store) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 
 // HGetEx is [store.Store.HGetEx]: HGETEX.
 func (s *Store) HGetEx(key, field string, when expiry.When) (string, error) {
+	s = s.changingFields(when, key, field)
 	if ttl, _ := when.RelativeMilli(); 0 < ttl && ttl < distant {
 		cmd := redis.NewSliceCmd(s.ctx, "hgetex", key, "px", ttl, "fields", 1, field)
 		switch err := s.send(frees, cmd); {
@@ -78,7 +79,7 @@ func (r *reply) fieldItems(n int) []store.Item {
 
 // HMGetEx is [store.Store.HMGetEx]: HGETEX.
 func (s *Store) HMGetEx(key string, when expiry.When, fields ...string) ([]store.Item, error) {
-	r, err := s.evalWhen(hmgetExScript, key, when, lastForField, fields...)
+	r, err := s.changingFields(when, key, fields...).evalWhen(hmgetExScript, key, when, lastForField, fields...)
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +113,31 @@ func (s *Store) HExists(key, field string) (bool, error) {
 // HStrLen is [store.Store.HStrLen]: HSTRLEN.
 func (s *Store) HStrLen(key, field string) (int, error) { return s.count(reads, "hstrlen", key, field) }
 
-// HLen is [store.Store.HLen]: HLEN. For a hash of over 4,096 fields, or 512 on
-// Valkey or a replica, it counts those that have expired until the server has swept them.
+// HLen is [store.Store.HLen]. The server's own HLEN counts expired fields, so a
+// master of Redis is made to sweep a large hash first. Valkey and replicas cannot
+// be, and there the call takes a time that grows with the hash.
 func (s *Store) HLen(key string) (int, error) {
-	r, err := s.eval(hlenScript, []string{key})
+	r, err := s.eval(smallLenScript, []string{key})
+	if err == nil && !r.more() {
+		r, err = s.evalCounting(sweptLenScript, listedLenScript, []string{key})
+	}
 	return int(r.integer()), err
 }
 
-var hlenScript = newScript(reads, `return countFields(key)`)
+var (
+	smallLenScript  = newScript(reads, `return call('HLEN', key) <= LISTED and countFields(key) or {}`)
+	sweptLenScript  = newScript(frees, `return countFields(key)`)
+	listedLenScript = newScript(reads, `return countFields(key)`)
+)
+
+// evalCounting runs a script that counts fields. That is quicker if it may write, so
+// the one that only reads is for a server that refuses the other.
+func (s *Store) evalCounting(sweeping, listing *script, keys []string, args ...string) (*reply, error) {
+	if r, err := s.withoutRetries().eval(sweeping, keys, args...); !isPassing(err) {
+		return r, err
+	}
+	return s.eval(listing, keys, args...)
+}
 
 // HGetAll is [store.Store.HGetAll]: HGETALL.
 func (s *Store) HGetAll(key string) (map[string]string, error) {

@@ -47,7 +47,7 @@ func (s *Store) hset(cond, key string, when expiry.When, pairs []store.Pair) (cr
 	for _, pair := range distinct {
 		args = append(args, pair.Name, pair.Value)
 	}
-	r, err := s.evalWhen(hsetScript, key, when, lastForField, append(args, cond)...)
+	r, err := s.changingFields(when, key, namesOf(distinct)...).evalWhen(hsetScript, key, when, lastForField, append(args, cond)...)
 	outcome, due := r.integer(), r.flag()
 	if outcome == 0 {
 		return nil, err
@@ -111,7 +111,7 @@ return {1, due and 1 or 0, deadlines}`)
 
 // HDel is [store.Store.HDel]: HDEL.
 func (s *Store) HDel(key string, fields ...string) (int, error) {
-	r, err := s.eval(hdelScript, []string{key}, distinct(fields)...)
+	r, err := s.deletingFields(key, fields...).eval(hdelScript, []string{key}, distinct(fields)...)
 	return int(r.integer()), err
 }
 
@@ -127,7 +127,7 @@ return {#living}`)
 
 // HSetIfEqual is [store.Store.HSetIfEqual]: HGET, HSET and HPEXPIRE.
 func (s *Store) HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error) {
-	r, err := s.evalWhen(hsetIfScript, key, when, lastForField, field, old, value)
+	r, err := s.changingFields(when, key, field).evalWhen(hsetIfScript, key, when, lastForField, field, old, value)
 	return r.flag(), err
 }
 
@@ -140,7 +140,7 @@ return {1}`)
 
 // HDelIfEqual is [store.Store.HDelIfEqual]: HGET and HDEL.
 func (s *Store) HDelIfEqual(key, field, value string) (bool, error) {
-	r, err := s.eval(hdelIfScript, []string{key}, field, value)
+	r, err := s.deletingFields(key, field).eval(hdelIfScript, []string{key}, field, value)
 	return r.flag(), err
 }
 

@@ -27,7 +27,7 @@ func (s *Store) IncrEx(key string, delta int64, when expiry.When, opts store.Inc
 		return 0, 0, errBounds
 	}
 	low, high := bounds.Low, bounds.High
-	r, err := s.evalWhen(incrExScript, key, when, lastForKey,
+	r, err := s.changing(when, key).evalWhen(incrExScript, key, when, lastForKey,
 		strconv.FormatBool(opts.Saturate), decimal(delta),
 		decimal(low), difference(low, delta), difference(low, math.MaxInt64),
 		decimal(high), difference(high, delta), difference(high, math.MinInt64), strconv.FormatBool(opts.KeepDeadline))
@@ -107,7 +107,7 @@ func (s *Store) IncrExFloat(key string, delta float64, when expiry.When, opts st
 			return 0, 0, err
 		}
 		if outcome == number.Applied {
-			r, err := s.eval(swapCounterScript, []string{key}, stored, sum, strconv.FormatBool(opts.KeepDeadline), encoded)
+			r, err := s.changing(when, key).eval(swapCounterScript, []string{key}, stored, sum, strconv.FormatBool(opts.KeepDeadline), encoded)
 			if err != nil {
 				return 0, 0, err
 			}

@@ -21,7 +21,7 @@ return {count}`)
 
 // Del is [store.Store.Del]: UNLINK.
 func (s *Store) Del(keys ...string) (int, error) {
-	return s.countKeys(delScript, distinct(keys))
+	return s.deleting(keys...).countKeys(delScript, distinct(keys))
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
@@ -67,13 +67,13 @@ var typeScript = newScript(reads, `return {kind(key)}`)
 
 // Rename is [store.Store.Rename]: RENAME.
 func (s *Store) Rename(from, to string) error {
-	_, err := s.carry(renameScript, from, to, "")
+	_, err := s.deleting(from, to).carry(renameScript, from, to, "")
 	return err
 }
 
 // RenameNX is [store.Store.RenameNX]: RENAMENX.
 func (s *Store) RenameNX(from, to string) (bool, error) {
-	return s.carry(renameScript, from, to, "NX")
+	return s.deleting(from, to).carry(renameScript, from, to, "NX")
 }
 
 // carry runs a script that answers nothing if from is missing.
@@ -104,7 +104,7 @@ func (s *Store) copyKey(from, to, cond string) (bool, error) {
 	if from == to {
 		return false, fmt.Errorf("%w: a key cannot be copied to itself", store.ErrInvalidArgument)
 	}
-	return s.carry(copyScript, from, to, cond)
+	return s.deleting(to).carry(copyScript, from, to, cond)
 }
 
 var copyScript = newScript(writes, `

@@ -2,8 +2,10 @@ package remote
 
 import (
 	"errors"
+	"hash/maphash"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/wilt/wilt/store"
 )
@@ -11,41 +13,41 @@ import (
 // pageSize is the COUNT of SCAN and HSCAN.
 const pageSize = 512
 
-// Keys is [store.Store.Keys]: KEYS on every master.
+// Keys is [store.Store.Keys]: a whole [Store.Scan], without its repeats.
 func (s *Store) Keys(pattern string) ([]string, error) {
 	keys := []string{}
-	err := s.eachMaster(func(master *Store) error {
-		share, err := master.list("keys", pattern)
-		keys = append(keys, share...)
-		return err
-	})
-	if err != nil {
-		return nil, err
+	for key, err := range s.Scan(pattern) {
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
 	}
-	return keys, nil
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
 }
 
-// Scan is [store.Store.Scan]: SCAN on every master. A key may come more than
-// once, and may be missed if the cluster moves its slot meanwhile.
+var errStopped = errors.New("the caller has stopped the scan")
+
+// Scan is [store.Store.Scan]: SCAN on every master. It yields every key that exists
+// throughout, or ends with an error. A key may come more than once: the scan begins
+// again if a cluster moves slots meanwhile, and fails the third time.
 func (s *Store) Scan(pattern string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		masters, err := s.masters()
-		if err != nil {
-			yield("", err)
-			return
-		}
-		for _, master := range masters {
+		err := s.eachMaster(func(master *Store) error {
 			for page, err := range master.pages(pattern) {
 				if err != nil {
-					yield("", err)
-					return
+					return err
 				}
 				for _, key := range page {
-					if !yield(key, nil) {
-						return
+					if !isLeaseKey(key) && !yield(key, nil) {
+						return errStopped
 					}
 				}
 			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield("", err)
 		}
 	}
 }
@@ -86,42 +88,58 @@ func (s *Store) pages(pattern string, key ...string) iter.Seq2[[]string, error] 
 var pageScript = newScript(reads, `
 local page = key and call('HSCAN', key, ARGV[1], 'MATCH', ARGV[2], 'COUNT', ARGV[3])
   or call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', ARGV[3])
+if not key then
+  local keys = {}
+  for _, name in ipairs(page[2]) do keys[#keys + 1] = isListed(name) and name or nil end
+  page[2] = keys
+end
 local info = (ARGV[1] ~= '0' or page[1] ~= '0') and redis.pcall('INFO', 'server')
 return {type(info) == 'string' and info:match('run_id:(%x+)') or '', page}`)
 
-// RandomKey is [store.Store.RandomKey]: RANDOMKEY on a random master that has
-// keys.
+// RandomKey is [store.Store.RandomKey]: RANDOMKEY on a random master or, if that
+// keeps finding nothing that is alive, the first key of a scan.
 func (s *Store) RandomKey() (string, error) {
 	masters, err := s.masters()
 	if err != nil {
 		return "", err
 	}
-	for _, i := range rand.Perm(len(masters)) {
-		if key, err := masters[i].text(reads, "randomkey"); !errors.Is(err, store.ErrNotFound) {
+	const draws = 4
+	for _, i := range rand.Perm(draws * len(masters)) {
+		r, err := masters[i/draws].eval(randomKeyScript, nil)
+		if found, key := r.more(), r.text(); err != nil || found && !isLeaseKey(key) {
 			return key, err
 		}
+	}
+	for key, err := range s.Scan("*") {
+		return key, err
 	}
 	return "", store.ErrNotFound
 }
 
-// DBSize is [store.Store.DBSize]: DBSIZE, summed over the masters.
+var randomKeyScript = newScript(reads, `
+local name = call('RANDOMKEY')
+return name and isListed(name) and {name} or {}`)
+
+// DBSize is [store.Store.DBSize]. It counts the keys of a whole [Store.Scan], since
+// the server's own DBSIZE counts what has expired. For an estimate that takes one
+// round trip, ask the client.
 func (s *Store) DBSize() (int, error) {
-	total := 0
-	err := s.eachMaster(func(master *Store) error {
-		share, err := master.count(reads, "dbsize")
-		total += share
-		return err
-	})
-	if err != nil {
-		return 0, err
+	// A scan repeats keys. Their hashes take far less memory than they would.
+	seed, seen := maphash.MakeSeed(), map[uint64]struct{}{}
+	for key, err := range s.Scan("*") {
+		if err != nil {
+			return 0, err
+		}
+		seen[maphash.String(seed, key)] = struct{}{}
 	}
-	return total, nil
+	return len(seen), nil
 }
 
 // FlushAll is [store.Store.FlushAll]: FLUSHDB on every master. It removes all
 // keys of the client's database, whoever wrote them, and leaves the server's
 // other databases alone. After an error some masters may have been emptied.
 func (s *Store) FlushAll() error {
+	s.loads.endAllClaims()
 	return s.eachMaster(func(master *Store) error {
 		_, err := master.text(writes, "flushdb")
 		return err

@@ -31,12 +31,13 @@ func (s *Store) WithRefreshAhead(d time.Duration) *Store {
 	return refreshing
 }
 
-// GetOrLoad is [store.Store.GetOrLoad]: GET and, after a load, SET NX.
+// GetOrLoad is [store.Store.GetOrLoad]. Each process loads for itself, but a write
+// or a deletion through any Store wins over the load, and ends an absence. If the
+// server fails once the loader has succeeded, the callers still get its value.
 //
-// Loads and absences belong to the result of one call of [New], with the stores
-// made from it. Others load for themselves. Their writes win over a load, but a
-// server keeps no trace of deleting what is not there: only a deletion through
-// this store stops its load, or ends an absence that it remembers.
+// To that end a load keeps a lease on the server, in a key whose name begins with
+// key and "#wilt-lease". The lease goes when the value is stored, or 30 seconds
+// after it was last needed. An absence ends with its lease.
 func (s *Store) GetOrLoad(ctx context.Context, key string, load store.Loader) (string, error) {
 	return s.getOrLoad(ctx, flight.Entry{Key: key}, load)
 }
@@ -52,19 +53,37 @@ func (s *Store) getOrLoad(ctx context.Context, entry flight.Entry, load store.Lo
 	if ctx == nil {
 		return "", errNilLoad
 	}
-	switch item, err := readEntry(s.WithContext(ctx), entry, s.refreshAhead > 0); {
-	case err == nil:
-		s.loads.table.Found(entry)
-		if item.Late(s.refreshAhead) {
+	// The check of a remembered absence reads the entry too.
+	if _, state := s.loads.standing(entry); state.loaded == nil || !state.loaded.Absent || state.token == "" {
+		item, err := readEntry(s.WithContext(ctx), entry, s.refreshAhead > 0)
+		if err == nil && item.Late(s.refreshAhead) {
 			s.loads.table.Refresh(ctx, entry, item, s.refreshAhead, load)
 		}
-		return item.Value, nil
-	case !errors.Is(err, store.ErrNotFound):
-		return "", err
-	case load == nil:
+		if !errors.Is(err, store.ErrNotFound) {
+			return item.Value, err
+		}
+	}
+	return s.miss(ctx, entry, load)
+}
+
+func (s *Store) miss(ctx context.Context, entry flight.Entry, load store.Loader) (string, error) {
+	if load == nil {
 		return "", errNilLoad
 	}
-	return s.loads.table.Miss(ctx, entry, s.refreshAhead, load)
+	// Another process may have deleted the entry since the claim's load began.
+	if claim, state := s.loads.standing(entry); state.token != "" {
+		if value, found, err := claim.Peek(ctx); found || err != nil {
+			return value, err
+		}
+	}
+	value, err := s.loads.table.Miss(ctx, entry, s.refreshAhead, s.loads.renewing(entry, load))
+	if err != nil && errors.Is(err, ctx.Err()) {
+		// It may be only the server that is slow, to store what has been loaded.
+		if _, state := s.loads.standing(entry); state.loaded != nil && state.loaded.Old == nil && !state.loaded.Absent {
+			return state.loaded.Value, nil
+		}
+	}
+	return value, err
 }
 
 // readEntry reads the TTL only if it is wanted, since that takes a script.

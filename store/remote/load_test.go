@@ -3,12 +3,10 @@ package remote_test
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/test/backendtest"
 	"github.com/wilt/wilt/store/internal/test/redistest"
+	"github.com/wilt/wilt/store/transfer"
 )
 
 // The flights are the embedded store's, and are tested there on synctest's time.
@@ -85,7 +84,8 @@ func TestLoadsAreAlikeOnEveryBackend(t *testing.T) {
 	cases := backendtest.Cases{"neighbours": aFieldsLoadOutlastsWritesToOthers}
 	for name, test := range map[string]func(t *testing.T, c, other cached){
 		"shared": aCrowdSharesALoad, "stalled": aStalledLoadGetsARival, "failed": aFailureIsNotKept,
-		"written": anyonesWriteWins, "deleted": aDeletionEndsALoadAndAnAbsence,
+		"written": anyonesWriteWins, "deleted": anyonesDeletionEndsALoadAndAnAbsence, "outdated": nobodyJoinsALoadFromBeforeADeletion,
+		"invisible": aLoadShowsInNoListOfKeys,
 	} {
 		for suffix, isField := range map[string]bool{" key": false, " field": true} {
 			cases[name+suffix] = func(t *testing.T, b backendtest.Replicas) { test(t, cached{b[0], isField}, cached{b[1], isField}) }
@@ -143,22 +143,44 @@ func anyonesWriteWins(t *testing.T, c, other cached) {
 	assert.Equal(t, loadAnswer{value: "v"}, c.ask(t.Context(), loader("v", nil)))
 }
 
-func aDeletionEndsALoadAndAnAbsence(t *testing.T, c, _ cached) {
-	due := expiry.After(0)
+// removals is the ways to delete the entry of c, whether it is there or not.
+func removals(t *testing.T, c cached) map[string]func() error {
+	inTx := func(fn func(tx store.Commands) error) func() error {
+		return func() error { return c.Atomically([]string{cachedKey}, fn) }
+	}
 	removals := map[string]func() error{
-		"Del":         func() error { return second(c.Del("{t}other", cachedKey)) },
-		"FlushAll":    c.FlushAll,
-		"Expire":      func() error { return second(c.Expire(cachedKey, due, expiry.Always)) },
-		"a due write": func() error { return c.write("v", past) },
-		"HDel":        func() error { return second(c.HDel(cachedKey, "other", "f")) },
-		"HGetDel":     func() error { return second(c.HGetDel(cachedKey, "f")) },
-		"HExpire":     func() error { return second(c.HExpire(cachedKey, "f", due, expiry.Always)) },
-		"Del in a tx": func() error { return deleteInTx(c) },
-		"Del, bound":  func() error { return second(c.Bind(t.Context()).Del(cachedKey)) },
+		"Del":                 func() error { return second(c.Del("{t}other", cachedKey)) },
+		"FlushAll":            c.FlushAll,
+		"Expire":              func() error { return second(c.Expire(cachedKey, due, expiry.Always)) },
+		"a due write":         func() error { return c.write("v", past) },
+		"HDel":                func() error { return second(c.HDel(cachedKey, "other", "f")) },
+		"HGetDel":             func() error { return second(c.HGetDel(cachedKey, "f")) },
+		"HExpire":             func() error { return second(c.HExpire(cachedKey, "f", due, expiry.Always)) },
+		"Del in a tx":         func() error { return deleteInTx(c) },
+		"only Del in a tx":    inTx(func(tx store.Commands) error { return second(tx.Del(cachedKey)) }),
+		"only HDel in a tx":   inTx(func(tx store.Commands) error { return second(tx.HDel(cachedKey, "f")) }),
+		"only Expire in a tx": inTx(func(tx store.Commands) error { return second(tx.Expire(cachedKey, past, expiry.Always)) }),
+		"a write that expires": func() error {
+			defer scene{c.Backend, t}.wait(time.Millisecond)
+			return c.write("v", expiry.AfterMilli(1))
+		},
+		"a write that is renamed": func() error {
+			return errors.Join(c.write("v", never), c.Rename(cachedKey, "{t}renamed"))
+		},
+		"Del, bound": func() error { return second(c.Bind(t.Context()).Del(cachedKey)) },
 	}
 	if !c.isField {
 		removals["GetDel"] = func() error { return second(c.GetDel(cachedKey)) }
 	}
+	return removals
+}
+
+func anyonesDeletionEndsALoadAndAnAbsence(t *testing.T, c, other cached) {
+	checkRemovals(t, c, removals(t, c))
+	checkRemovals(t, c, removals(t, other))
+}
+
+func checkRemovals(t *testing.T, c cached, removals map[string]func() error) {
 	for name, remove := range removals {
 		assert.Equal(t, loadAnswer{value: "stale"}, c.ask(t.Context(), during(t, remove, loader("stale", nil))), name)
 		assert.Equal(t, wasAbsent, c.ask(t.Context(), during(t, remove, loadsAbsent)), name)
@@ -170,6 +192,28 @@ func aDeletionEndsALoadAndAnAbsence(t *testing.T, c, _ cached) {
 	}
 }
 
+func nobodyJoinsALoadFromBeforeADeletion(t *testing.T, c, other cached) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	c.ask(ctx, during(t, func() error {
+		err := second(other.Del(cachedKey))
+		assert.Equal(t, loadAnswer{value: "fresh"}, c.ask(ctx, loader("fresh", nil)))
+		return err
+	}, loader("stale", nil)))
+	assert.Equal(t, "fresh", other.stored())
+}
+
+func aLoadShowsInNoListOfKeys(t *testing.T, c, other cached) {
+	c.ask(t.Context(), during(t, func() error {
+		s := scene{other, t}
+		s.is("[]")(s.Keys("*"))
+		s.is(0)(s.DBSize())
+		s.fails(store.ErrNotFound)(s.RandomKey())
+		s.is(transfer.Totals{})(transfer.Copy(t.Context(), embedded(t), other.Backend, transfer.Options{}))
+		return nil
+	}, loader("v", nil)))
+}
+
 func deleteInTx(b store.Backend) error {
 	return b.Atomically([]string{cachedKey, "{t}other"}, func(tx store.Commands) error {
 		return errors.Join(second(tx.Del(cachedKey)), second(tx.IncrBy("{t}other", 1, expiry.Never())))
@@ -177,8 +221,8 @@ func deleteInTx(b store.Backend) error {
 }
 
 func aFieldsLoadOutlastsWritesToOthers(t *testing.T, b backendtest.Replicas) {
-	c, hour := cached{b[0], true}, expiry.After(time.Hour)
-	c.ask(t.Context(), during(t, func() error {
+	loading, c := cached{b[0], true}, b[1]
+	loading.ask(t.Context(), during(t, func() error {
 		return errors.Join(
 			second(c.HSet(cachedKey, "a", "1", hour)), second(c.HIncrBy(cachedKey, "a", 1, hour)),
 			second(c.HSetIfEqual(cachedKey, "a", "2", "3", hour)), second(c.HExpire(cachedKey, "a", hour, expiry.Always)),
@@ -186,7 +230,7 @@ func aFieldsLoadOutlastsWritesToOthers(t *testing.T, b backendtest.Replicas) {
 			second(c.HDelIfEqual(cachedKey, "a", "2")), second(c.HMGetDel(cachedKey, "a")), second(c.HDel(cachedKey, "a")),
 			second(c.HGetOrLoad(t.Context(), cachedKey, "b", loader("f", nil))), second(c.Del("f")))
 	}, loader("v", nil)))
-	assert.Equal(t, "v", c.stored())
+	assert.Equal(t, "v", loading.stored())
 }
 
 // refreshAndWait hits, and returns when the refresh that it starts has ended.
@@ -228,38 +272,6 @@ func TestRefreshAhead(t *testing.T) {
 			require.NoError(t, c.FlushAll())
 		}
 	}
-}
-
-// slowSets is a hook that holds up each SET.
-type slowSets struct{ arrived, release chan struct{} }
-
-func (slowSets) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (slowSets) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-func (h slowSets) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "set" {
-			h.arrived <- struct{}{}
-			<-h.release
-		}
-		return next(ctx, cmd)
-	}
-}
-
-func TestADeletionDoesNotOvertakeALanding(t *testing.T) {
-	client, hook := dial(t, redistest.Start(t, redistest.Redis).Addr), slowSets{make(chan struct{}), make(chan struct{})}
-	client.AddHook(hook)
-	c := cached{Backend: open(t, client)}
-	var calls sync.WaitGroup
-	calls.Go(func() { c.ask(t.Context(), loader("stale", nil)) })
-	<-hook.arrived
-	calls.Go(func() { assert.NoError(t, second(c.Del(cachedKey))) })
-	time.AfterFunc(50*time.Millisecond, func() { close(hook.release) }) // time enough to overtake, if it could
-	calls.Wait()
-	assert.Empty(t, c.stored())
 }
 
 func TestAFullServerStillAnswersWithTheLoad(t *testing.T) {

@@ -6,7 +6,7 @@
 --     there. So only the last write to a key may remove it.
 --   * Numbers are doubles, so counters and key deadlines travel as text.
 --   * unpack takes only a few thousand values, so fields go in batches.
--- Every script has call, which is redis.call, and key, the first of KEYS.
+-- Every script has call, which is redis.call, key, the first of KEYS, and mayWrite.
 -- A when is an expiry.When, as encodeWhen spells it.
 
 -- The values of expiry.Result.
@@ -20,8 +20,8 @@ local INEXACT = 2 ^ 53
 
 local BATCH = 1000
 
--- The most expired fields that a call looks through for living ones.
-local BACKLOG = 4096
+-- The most fields that are always counted by listing them.
+local LISTED = 512
 
 -- The server's clock stands still during a script.
 local clock
@@ -72,23 +72,41 @@ local function isMet(cond, deadline, when)
     or cond:find('GT') and new <= old or cond:find('LT') and new >= old)
 end
 
+-- Returns the names of a hash's living fields: all, or else at least enough. If
+-- they are far between, HRANDFIELD makes a master of Redis sweep the hash, so that
+-- the next call has no backlog to go through. What it picks may have expired.
+local function livingFields(name, enough)
+  local fields, seen, cursor, pages = {}, {}, '0', 0
+  repeat
+    pages = pages + 1
+    if pages == 8 and not call('HRANDFIELD', name) and call('HLEN', name) == 0 then break end
+    local page = call('HSCAN', name, cursor, 'COUNT', math.max(enough, 100), 'NOVALUES')
+    for _, field in ipairs(page[2]) do
+      if not seen[field] then seen[field], fields[#fields + 1] = true, field end
+    end
+    cursor = page[1]
+  until #fields >= enough or cursor == '0'
+  return fields
+end
+
 -- Reports whether a hash has a living field, and refuses another type. A hash
--- with none has ended, though the server has yet to notice. One that is too
--- large to search is taken at the server's word. HRANDFIELD would not do: on
--- Redis it sweeps the whole backlog, and on a replica it picks expired fields.
+-- with none has ended, though the server has yet to notice.
 local function hasFields(name)
   local page = call('HSCAN', name, '0', 'COUNT', '1', 'NOVALUES')
-  if not page[2][1] and page[1] ~= '0' and call('HLEN', name) > BACKLOG then return true end
-  while not page[2][1] and page[1] ~= '0' do
-    page = call('HSCAN', name, page[1], 'COUNT', '100', 'NOVALUES')
-  end
-  return page[2][1] ~= nil
+  return page[2][1] ~= nil or page[1] ~= '0' and #livingFields(name, 1) > 0
 end
 
 -- Returns the type of a key, which is 'none' for a hash that has ended.
 local function kind(name)
   local found = call('TYPE', name).ok
   return found == 'hash' and not hasFields(name) and 'none' or found
+end
+
+-- Reports whether a key that the server has listed exists. One that the user may
+-- not read, or that a cluster has yet to hand over, is taken at the server's word.
+local function isListed(name)
+  if redis.acl_check_cmd and not redis.acl_check_cmd('TYPE', name) then return true end
+  return select(2, pcall(kind, name)) ~= 'none'
 end
 
 local function keyDeadline(name) return math.min(call('PEXPIRETIME', name), INEXACT) end
@@ -147,14 +165,12 @@ local function isThere(deadlines)
   return hasFields(key)
 end
 
--- Counts the living fields. That takes a list of them or, on a Redis master, the
--- sweep that HRANDFIELD makes; past each one's bound, the server's count stands.
+-- Counts the living fields. Redis sweeps a hash for HRANDFIELD if it takes writes, as
+-- it does while it runs a script that may write. Valkey, which calls itself Redis 7.2,
+-- does not.
 local function countFields(name)
-  local count = call('HLEN', name)
-  if count <= 512 then return #call('HKEYS', name) end
-  if count > BACKLOG then return count end
-  call('HRANDFIELD', name)
-  return hasFields(name) and call('HLEN', name) or 0
+  if not mayWrite or (redis.REDIS_VERSION_NUM or 0) < 0x80000 or call('HLEN', name) <= LISTED then return #call('HKEYS', name) end
+  return call('HRANDFIELD', name) and call('HLEN', name) or 0
 end
 
 -- Comes before a field is added, lest a new hash take over the deadline of one
@@ -221,22 +237,11 @@ local function writeChunk(name, gone)
   expireFields(name, gone, '1')
 end
 
--- Returns the names of a hash's living fields, or nil if there are over limit,
--- or too many expired ones to tell.
+-- Returns the names of a hash's living fields, or nil if there are over limit.
 local function fewFields(name, limit)
-  local stored = call('HLEN', name)
-  if stored <= limit then return call('HKEYS', name) end
-  if stored > limit + BACKLOG then return nil end
-  local fields, seen, cursor = {}, {}, '0'
-  repeat
-    local page = call('HSCAN', name, cursor, 'COUNT', limit + 1, 'NOVALUES')
-    for _, field in ipairs(page[2]) do
-      if not seen[field] then seen[field], fields[#fields + 1] = true, field end
-    end
-    if #fields > limit then return nil end
-    cursor = page[1]
-  until cursor == '0'
-  return fields
+  if call('HLEN', name) <= limit then return call('HKEYS', name) end
+  local fields = livingFields(name, limit + 1)
+  return #fields <= limit and fields or nil
 end
 
 -- Reports whether these fields take no more than room bytes.

@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -26,6 +25,12 @@ type Store struct {
 	ctx    context.Context
 	turns  *turns
 	loading
+	mayCache bool // the client has a cache of its own
+
+	// These two are set in a copy that serves one call.
+	revocations []revocation // to be sent before a write
+	noRetries   bool         // of passing refusals
+
 	// broken is what every call fails with, in a store that stands in for a
 	// transaction that could not read.
 	broken error
@@ -39,6 +44,7 @@ type (
 	clusterClient interface {
 		ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
 		ReloadState(context.Context)
+		Options() *redis.ClusterOptions
 	}
 )
 
@@ -51,7 +57,7 @@ type (
 func New(client redis.UniversalClient) (*Store, error) {
 	switch client.(type) {
 	case singleClient, clusterClient:
-		return withLoads((&Store{turns: newTurns()}).bind(context.Background(), client)), nil
+		return withLoads((&Store{turns: newTurns(), mayCache: mayCache(client)}).bind(context.Background(), client)), nil
 	default:
 		return nil, fmt.Errorf("%w: need a *redis.Client or a *redis.ClusterClient, not %T", store.ErrInvalidArgument, client)
 	}
@@ -66,43 +72,7 @@ func (s *Store) WithContext(ctx context.Context) *Store { return s.bind(ctx, s.c
 func (s *Store) Bind(ctx context.Context) store.Backend { return s.WithContext(ctx) }
 
 func (s *Store) bind(ctx context.Context, client redis.UniversalClient) *Store {
-	bound := &Store{client: client, ctx: ctx, turns: s.turns, loading: s.loading}
+	bound := &Store{client: client, ctx: ctx, turns: s.turns, loading: s.loading, mayCache: s.mayCache}
 	bound.seam = batch.NewSeam(bound, peer{bound})
 	return bound
-}
-
-// masters returns a store for each server that holds a share of the keys.
-func (s *Store) masters() ([]*Store, error) {
-	cluster, ok := s.client.(clusterClient)
-	if !ok {
-		return []*Store{s}, nil
-	}
-	var (
-		mu      sync.Mutex
-		masters []*Store
-	)
-	err := cluster.ForEachMaster(s.ctx, func(_ context.Context, master *redis.Client) error {
-		mu.Lock()
-		defer mu.Unlock()
-		masters = append(masters, s.bind(s.ctx, master))
-		return nil
-	})
-	if err == nil && len(masters) == 0 {
-		err = errNoMasters
-	}
-	return masters, s.translate(err)
-}
-
-// eachMaster calls fn for one master after another, up to the first error.
-func (s *Store) eachMaster(fn func(master *Store) error) error {
-	masters, err := s.masters()
-	if err != nil {
-		return err
-	}
-	for _, master := range masters {
-		if err := fn(master); err != nil {
-			return err
-		}
-	}
-	return nil
 }

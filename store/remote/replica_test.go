@@ -38,11 +38,17 @@ func TestReadsOnAReplica(t *testing.T) {
 		m, s := scene{open(t, master), t}, scene{open(t, replica), t}
 		m.ok(m.HMSet(h, never, pairs("f", "1", "g", "2")...))
 		m.ok(m.HSet(a, "f", "1", never))
+		names, many := numbered(1000)
+		m.ok(m.HMSet(b, never, many...))
+		m.lapse(b, names[100:]...)
 		m.lapse(h, "f")
 		m.lapse(a, "f")
 		caughtUp(t, master, replica)
 
 		s.is(1)(s.HLen(h))
+		s.is(100)(s.HLen(b))
+		s.ok(s.atomically(func(tx scene) { tx.is(100)(tx.HLen(b)) }, b))
+		s.is(2)(s.DBSize())
 		s.is("[{g 2}]")(s.HRandFields(h, 2))
 		s.is(slices.Repeat(pairs("g", "2"), 20))(s.HRandFields(h, -20))
 		s.is("[]")(s.HRandFields(a, -1))

@@ -22,13 +22,21 @@ var passing = regexp.MustCompile(`^(TRYAGAIN|LOADING|CLUSTERDOWN|MASTERDOWN|READ
 // isPassing reports a refusal that proves that nothing ran, and that may not last.
 func isPassing(err error) bool {
 	var refusal redis.Error
-	return errors.Is(err, redis.ErrPoolTimeout) || errors.As(err, &refusal) && passing.MatchString(refusal.Error())
+	return errors.Is(err, redis.ErrPoolTimeout) || errors.Is(err, errUnsettled) ||
+		errors.As(err, &refusal) && passing.MatchString(refusal.Error())
+}
+
+// withoutRetries returns the store for a call that has a better course than to wait.
+func (s *Store) withoutRetries() *Store {
+	hasty := *s
+	hasty.noRetries = true
+	return &hasty
 }
 
 // insist repeats try while it meets passing refusals, within patience.
 func (s *Store) insist(try func() error) error {
 	err := try()
-	if err == nil || !isPassing(err) {
+	if err == nil || s.noRetries || !isPassing(err) {
 		return err
 	}
 	for n, start := 0, time.Now(); isPassing(err) && time.Since(start) < patience; n++ {

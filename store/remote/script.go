@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -31,16 +32,18 @@ func newScript(e effect, body string) *script { return newQuickScript(e, "", bod
 // cost the server as much again as a plain command. It writes once at most.
 func newQuickScript(e effect, shortcut, body string) *script {
 	return &script{e, sync.OnceValues(func() (string, string) {
-		source := shebangs[e] + "local call, key = redis.call, KEYS[1]\ndo" + shortcut + "\nend\n" + link(body)
+		source := shebangs[e] + "local call, key, mayWrite = redis.call, KEYS[1], " + strconv.FormatBool(e != reads) +
+			"\ndo" + shortcut + "\nend\n" + link(body)
 		digest := sha1.Sum([]byte(source))
 		return source, hex.EncodeToString(digest[:])
 	})}
 }
 
 // With such a first line, a server that is full or read-only decides before it
-// runs a script, and one whose writes are paused still runs those that read.
+// runs a script, and one whose writes are paused still runs those that read. A
+// scan looks at keys of any slot.
 var shebangs = map[effect]string{
-	reads:  "#!lua flags=no-writes\n",
+	reads:  "#!lua flags=no-writes,allow-cross-slot-keys\n",
 	frees:  "#!lua flags=allow-oom\n",
 	writes: "#!lua\n",
 }

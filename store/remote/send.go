@@ -44,10 +44,52 @@ func (s *Store) send(e effect, cmd redis.Cmder) error {
 	if err := cmp.Or(s.broken, checkSizes(cmd)); err != nil {
 		return err
 	}
-	if e != reads {
-		s.loads.beforeWrite(s.ctx, cmd)
+	switch {
+	case e != reads && len(s.revocations) > 0:
+		return s.translate(s.revokeAndSend(once{cmd}))
+	case e == reads && s.mayCache: // a pipeline goes round the cache
+		return s.translate(s.insist(func() error { return s.pipeline(cmd) }))
+	default:
+		return s.translate(s.insist(func() error { return s.client.Process(s.ctx, e.guard(cmd)) }))
 	}
-	return s.translate(s.insist(func() error { return s.client.Process(s.ctx, e.guard(cmd)) }))
+}
+
+// pipeline sends commands in one round trip, and returns the error of the last.
+func (s *Store) pipeline(cmds ...redis.Cmder) error {
+	pipe := s.client.Pipeline()
+	for _, cmd := range cmds {
+		cmd.SetErr(nil)
+		_ = pipe.Process(s.ctx, cmd) // only queues it
+	}
+	_, err := pipe.Exec(s.ctx)
+	if last := cmds[len(cmds)-1].Err(); last != nil || errors.As(err, new(redis.Error)) {
+		return last
+	}
+	return err
+}
+
+// revokeAndSend sends the store's revocations, and then cmd. They are commands of
+// their own because a script on a key and its leases would have to wait for a slot
+// that is moving.
+func (s *Store) revokeAndSend(cmd redis.Cmder) error {
+	cmds := make([]redis.Cmder, 0, len(s.revocations)+1)
+	for _, r := range s.revocations {
+		cmds = append(cmds, r.command(s))
+	}
+	err := s.insist(func() error { return s.pipeline(append(cmds, cmd)...) })
+	if err != nil && !errors.Is(err, redis.Nil) {
+		return err
+	}
+	// The server may have become ready between a revocation and cmd. Any other refusal
+	// is to a user who has no right to leases, and whose loads take none.
+	for _, revocation := range cmds {
+		if isPassing(revocation.Err()) {
+			if err := s.insist(func() error { return s.pipeline(revocation) }); err != nil {
+				return err
+			}
+		}
+	}
+	return err
 }
 
 func checkSizes(cmd redis.Cmder) error {

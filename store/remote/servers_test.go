@@ -68,6 +68,7 @@ func startClusterOf(t *testing.T, program string, config ...string) []*redistest
 		nodes[i] = startUnswept(t, program, append([]string{"--cluster-enabled", "yes"}, config...)...)
 		client := dial(t, nodes[i].Addr)
 		require.NoError(t, client.Do(ctx, "cluster", "addslotsrange", i*slots/3, (i+1)*slots/3-1).Err())
+		require.NoError(t, client.Do(ctx, "cluster", "set-config-epoch", i+1).Err()) // or they would settle it during the test
 		meet(t, nodes[i], nodes[:i])
 	}
 	for _, node := range nodes {
@@ -118,8 +119,12 @@ type watcher func(err error)
 
 func (watcher) DialHook(next redis.DialHook) redis.DialHook { return next }
 
-func (watcher) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+func (w watcher) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		err := next(ctx, cmds)
+		w(err)
+		return err
+	}
 }
 
 func (w watcher) ProcessHook(next redis.ProcessHook) redis.ProcessHook {

@@ -37,7 +37,7 @@ func (s *Store) GetEx(key string, when expiry.When) (string, error) {
 	default:
 		args = withDeadline(args, encoded)
 	}
-	return onString(s, key, func() (string, error) { return s.text(writes, args...) })
+	return onString(s, key, func() (string, error) { return s.changing(when, key).text(writes, args...) })
 }
 
 // withDeadline appends the option of SET or GETEX for an encoded deadline.
@@ -50,7 +50,7 @@ func withDeadline(args []any, encoded string) []any {
 
 // GetDel is [store.Store.GetDel]: GETDEL.
 func (s *Store) GetDel(key string) (string, error) {
-	return onString(s, key, func() (string, error) { return s.text(writes, "getdel", key) })
+	return onString(s, key, func() (string, error) { return s.deleting(key).text(writes, "getdel", key) })
 }
 
 // MGet is [store.Store.MGet]: GET and PEXPIRETIME of each key.
@@ -84,23 +84,24 @@ func (s *Store) Set(key, value string, when expiry.When) error {
 		// KEEPTTL alone would take over the deadline of a hash that has ended.
 		return s.MSet(when, store.Pair{Name: key, Value: value})
 	}
-	return s.set(when, key, value)
+	return s.set(key, value, when)
 }
 
-// set sends a plain SET with these arguments and when.
-func (s *Store) set(when expiry.When, args ...any) error {
+// set sends a plain SET with these options.
+func (s *Store) set(key, value string, when expiry.When, options ...any) error {
 	encoded, err := encodeValueWhen(when, lastForKey)
 	if err != nil {
 		return err
 	}
-	switch args = append([]any{"set"}, args...); when {
+	args := append([]any{"set", key, value}, options...)
+	switch when {
 	case expiry.Never():
 	case expiry.Keep():
 		args = append(args, "keepttl")
 	default:
 		args = withDeadline(args, encoded)
 	}
-	return errOf(s.text(writes, args...))
+	return errOf(s.changing(when, key).text(writes, args...))
 }
 
 // SetNX is [store.Store.SetNX]: SET NX GET.
@@ -115,7 +116,7 @@ func (s *Store) SetXX(key, value string, when expiry.When) (bool, error) {
 
 // setIf adds GET to have the server refuse a hash, which may have ended.
 func (s *Store) setIf(cond, key, value string, when expiry.When) (bool, error) {
-	switch err := s.set(when, key, value, cond, "get"); {
+	switch err := s.set(key, value, when, cond, "get"); {
 	case errors.Is(err, store.ErrWrongType):
 		return s.mset(cond, when, store.Pair{Name: key, Value: value})
 	case errors.Is(err, store.ErrNotFound):
@@ -150,7 +151,7 @@ func (s *Store) mset(cond string, when expiry.When, pairs ...store.Pair) (bool, 
 	for i, pair := range pairs {
 		keys[i], args = pair.Name, append(args, pair.Value)
 	}
-	r, err := s.eval(msetScript, keys, args...)
+	r, err := s.changing(when, keys...).eval(msetScript, keys, args...)
 	return r.flag(), err
 }
 
@@ -179,13 +180,13 @@ func lastOfEach(pairs []store.Pair) (distinct []store.Pair, repeated []bool) {
 
 // SetIfEqual is [store.Store.SetIfEqual]: SET IFEQ.
 func (s *Store) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
-	r, err := s.evalWhen(setIfScript, key, when, lastForKey, "==", old, value)
+	r, err := s.changing(when, key).evalWhen(setIfScript, key, when, lastForKey, "==", old, value)
 	return r.flag(), err
 }
 
 // SetIfNotEqual is [store.Store.SetIfNotEqual]: SET IFNE.
 func (s *Store) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
-	r, err := s.evalWhen(setIfScript, key, when, lastForKey, "!=", old, value)
+	r, err := s.changing(when, key).evalWhen(setIfScript, key, when, lastForKey, "!=", old, value)
 	return r.flag(), err
 }
 
@@ -197,7 +198,7 @@ return {1}`)
 
 // GetSet is [store.Store.GetSet]: SET GET.
 func (s *Store) GetSet(key, value string, when expiry.When) (old string, existed bool, err error) {
-	r, err := s.evalWhen(getSetScript, key, when, lastForKey, value)
+	r, err := s.changing(when, key).evalWhen(getSetScript, key, when, lastForKey, value)
 	existed = r.more()
 	return r.text(), existed, err
 }
@@ -209,7 +210,7 @@ return old and {old} or {}`)
 
 // Append is [store.Store.Append]: APPEND.
 func (s *Store) Append(key, suffix string) (int, error) {
-	length, err := s.count(writes, "append", key, suffix)
+	length, err := s.changing(expiry.Keep(), key).count(writes, "append", key, suffix)
 	if !errors.Is(err, store.ErrWrongType) {
 		return length, err
 	}
@@ -224,13 +225,13 @@ return {#ARGV[1]}`)
 
 // DelIfEqual is [store.Store.DelIfEqual]: DELEX IFEQ.
 func (s *Store) DelIfEqual(key, value string) (bool, error) {
-	r, err := s.eval(delIfScript, []string{key}, "==", value)
+	r, err := s.deleting(key).eval(delIfScript, []string{key}, "==", value)
 	return r.flag(), err
 }
 
 // DelIfNotEqual is [store.Store.DelIfNotEqual]: DELEX IFNE.
 func (s *Store) DelIfNotEqual(key, value string) (bool, error) {
-	r, err := s.eval(delIfScript, []string{key}, "!=", value)
+	r, err := s.deleting(key).eval(delIfScript, []string{key}, "!=", value)
 	return r.flag(), err
 }
 

@@ -11,18 +11,25 @@ import (
 
 // check returns why what the function read cannot be trusted, or nil.
 func (t *transaction) check() error {
-	if t.failure == nil && t.readAgain {
-		t.settle(checkScript, t.keys, nil)
+	switch {
+	case t.failure != nil || !t.readAgain:
+	case slices.ContainsFunc(t.keys, func(key string) bool { return t.remotes[key].count > 0 }):
+		t.settle(t.server.evalCounting(commitFreesScript, checkScript, t.keys, t.facts()...))
+	default:
+		t.settle(t.server.eval(checkScript, t.keys, t.facts()...))
 	}
 	return t.failure
 }
 
 // commit writes what the function changed, if what it read still holds.
 func (t *transaction) commit() error {
-	var changes []string
+	var changes, touched []string
 	keys, p := t.keys, commitFreesScript
 	for i, key := range t.keys {
 		c := t.changeOf(key)
+		if c != nil || t.remotes[key].deleted {
+			touched = append(touched, key)
+		}
 		if c == nil {
 			continue
 		}
@@ -35,25 +42,29 @@ func (t *transaction) commit() error {
 		if _, cluster := t.server.client.(clusterClient); cluster && len(c.Fields) > 0 && !c.Partial {
 			// The key is removed and then written, which a migrating slot does not
 			// allow. With a missing key among them, the script waits for the move.
-			keys = append(slices.Clip(t.keys), absentNeighbour(key))
+			keys = append(slices.Clip(t.keys), neighbour(key, rest))
 		}
 	}
-	if t.failure != nil || len(changes) == 0 {
+	if t.failure != nil || len(touched) == 0 {
 		return t.check()
 	}
-	t.settle(p, keys, changes)
+	t.settle(t.server.deleting(touched...).eval(p, keys, append(t.facts(), changes...)...))
 	return t.failure
 }
 
-func (t *transaction) settle(p *script, keys, changes []string) {
-	args := []string{strconv.Itoa(len(t.keys))}
-	for _, key := range t.keys {
-		args = append(args, t.remotes[key].facts()...)
-	}
-	r, err := t.server.eval(p, keys, append(args, changes...)...)
+// settle takes the answer of a script that checks the facts.
+func (t *transaction) settle(r *reply, err error) {
 	if t.ok(err) && !r.flag() {
 		t.failure = errStale
 	}
+}
+
+func (t *transaction) facts() []string {
+	facts := []string{strconv.Itoa(len(t.keys))}
+	for _, key := range t.keys {
+		facts = append(facts, t.remotes[key].facts()...)
+	}
+	return facts
 }
 
 // facts returns what the function has been told of a key, as holds takes it.

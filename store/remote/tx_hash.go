@@ -102,11 +102,11 @@ func (t *transaction) HGetWithTTL(key, field string) (string, expiry.TTL, error)
 }
 
 func (t *transaction) HGetEx(key, field string, when expiry.When) (string, error) {
-	return t.with(key, field).HGetEx(key, field, when)
+	return t.changing(when, key).with(key, field).HGetEx(key, field, when)
 }
 
 func (t *transaction) HGetDel(key, field string) (string, error) {
-	return t.with(key, field).HGetDel(key, field)
+	return t.deleting(key).with(key, field).HGetDel(key, field)
 }
 
 func (t *transaction) HMGet(key string, fields ...string) ([]store.Item, error) {
@@ -114,11 +114,11 @@ func (t *transaction) HMGet(key string, fields ...string) ([]store.Item, error) 
 }
 
 func (t *transaction) HMGetEx(key string, when expiry.When, fields ...string) ([]store.Item, error) {
-	return t.with(key, fields...).HMGetEx(key, when, fields...)
+	return t.changing(when, key).with(key, fields...).HMGetEx(key, when, fields...)
 }
 
 func (t *transaction) HMGetDel(key string, fields ...string) ([]store.Item, error) {
-	return t.with(key, fields...).HMGetDel(key, fields...)
+	return t.deleting(key).with(key, fields...).HMGetDel(key, fields...)
 }
 
 func (t *transaction) HExists(key, field string) (bool, error) {
@@ -154,7 +154,7 @@ func (t *transaction) HRandFields(key string, count int) ([]store.Pair, error) {
 }
 
 func (t *transaction) HSet(key, field, value string, when expiry.When) (bool, error) {
-	return t.with(key, field).HSet(key, field, value, when)
+	return t.changing(when, key).with(key, field).HSet(key, field, value, when)
 }
 
 func (t *transaction) HSetNX(key, field, value string, when expiry.When) (bool, error) {
@@ -170,7 +170,7 @@ func (t *transaction) HSetIfEqual(key, field, old, value string, when expiry.Whe
 }
 
 func (t *transaction) HMSet(key string, when expiry.When, pairs ...store.Pair) ([]bool, error) {
-	return t.with(key, namesOf(pairs)...).HMSet(key, when, pairs...)
+	return t.changing(when, key).with(key, namesOf(pairs)...).HMSet(key, when, pairs...)
 }
 
 func (t *transaction) HMSetNX(key string, when expiry.When, pairs ...store.Pair) (bool, error) {
@@ -182,7 +182,7 @@ func (t *transaction) HMSetXX(key string, when expiry.When, pairs ...store.Pair)
 }
 
 func (t *transaction) HDel(key string, fields ...string) (int, error) {
-	return t.with(key, fields...).HDel(key, fields...)
+	return t.deleting(key).with(key, fields...).HDel(key, fields...)
 }
 
 func (t *transaction) HDelIfEqual(key, field, value string) (bool, error) {
@@ -190,7 +190,7 @@ func (t *transaction) HDelIfEqual(key, field, value string) (bool, error) {
 }
 
 func (t *transaction) HExpire(key, field string, when expiry.When, cond expiry.Cond) (expiry.Result, error) {
-	return t.with(key, field).HExpire(key, field, when, cond)
+	return t.changing(when, key).with(key, field).HExpire(key, field, when, cond)
 }
 
 func (t *transaction) HTTL(key, field string) (expiry.TTL, error) {
@@ -202,7 +202,7 @@ func (t *transaction) HPersist(key, field string) (expiry.Result, error) {
 }
 
 func (t *transaction) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ...string) ([]expiry.Result, error) {
-	return t.with(key, fields...).HMExpire(key, when, cond, fields...)
+	return t.changing(when, key).with(key, fields...).HMExpire(key, when, cond, fields...)
 }
 
 func (t *transaction) HMTTL(key string, fields ...string) ([]expiry.TTL, error) {

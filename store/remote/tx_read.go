@@ -24,6 +24,7 @@ type transaction struct {
 	store.Commands // the transaction of the scratch store
 
 	server  *Store
+	now     int64
 	keys    []string
 	remotes map[string]*remoteKey
 	// readAgain says that the reads are of more than one moment.
@@ -48,6 +49,8 @@ type remoteKey struct {
 	whole  bool
 	count  int // of all fields, or 0 if that was not asked
 	edges  []edgeRead
+
+	deleted bool // the function has tried to delete the key, or a field of it
 }
 
 // edgeRead is the answer to an HSoonest or HLatest.
@@ -126,10 +129,10 @@ func (t *transaction) lendKeys() {
 		}
 		switch k.kind {
 		case store.TypeString:
-			t.ok(t.Set(key, k.value, k.ttl.When()))
+			t.ok(t.Commands.Set(key, k.value, k.ttl.When()))
 		case store.TypeHash:
 			t.ok(errOf(t.Commands.HSet(key, rest, "", expiry.Never())))
-			t.ok(errOf(t.Expire(key, k.ttl.When(), expiry.Always)))
+			t.ok(errOf(t.Commands.Expire(key, k.ttl.When(), expiry.Always)))
 			t.lend(key, k, nil)
 		}
 	}

@@ -110,6 +110,7 @@ func cluster(t *testing.T) Replicas {
 		clients[i] = redis.NewClient(&redis.Options{Addr: nodes[i].Addr, ReadTimeout: patience})
 		defer clients[i].Close()
 		require.NoError(t, clients[i].ClusterAddSlotsRange(t.Context(), i*half, (i+1)*half-1).Err())
+		require.NoError(t, clients[i].Do(t.Context(), "cluster", "set-config-epoch", i+1).Err()) // or they would settle it during the test
 	}
 	bus := clients[0].ConfigGet(t.Context(), "cluster-port").Val()["cluster-port"]
 	require.NoError(t, clients[1].Do(t.Context(), "cluster", "meet", "127.0.0.1", nodes[0].Port, bus).Err())
