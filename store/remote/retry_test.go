@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"sync"
 	"testing"
@@ -50,7 +51,11 @@ func TestPassingRefusalsAreRetried(t *testing.T) {
 	t.Parallel()
 	t.Run("a pool timeout", func(t *testing.T) {
 		t.Parallel()
-		client := redis.NewClient(&redis.Options{Addr: redistest.Start(t, redistest.Redis).Addr, PoolSize: 1, PoolTimeout: time.Millisecond})
+		options := &redis.Options{Addr: redistest.Start(t, redistest.Redis).Addr, PoolSize: 1, PoolTimeout: time.Millisecond}
+		if size := reflect.ValueOf(options).Elem().FieldByName("PipelinePoolSize"); size.IsValid() {
+			size.SetInt(-1) // a newer go-redis would give pipelines a pool of their own
+		}
+		client := redis.NewClient(options)
 		checkRetried(t, client, "pool timeout", func() func() {
 			held := client.Conn()
 			require.NoError(t, held.Ping(t.Context()).Err())
