@@ -15,7 +15,7 @@ const modulePath = "github.com/wilt/wilt/"
 // layers lists the packages from the bottom up. One may import only from the
 // layers before its own.
 var layers = [][]string{
-	{"clock", "expiry"},
+	{"clock", "expiry", "store/internal/osfile"},
 	{
 		"store/internal/deadline", "store/internal/glob", "store/internal/goroutine", "store/internal/number",
 		"store/internal/test/redistest", "store/internal/resp", "store/internal/seal", "store/internal/snapshot",

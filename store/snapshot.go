@@ -3,13 +3,26 @@ package store
 import (
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 
+	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/effect"
 	"github.com/wilt/wilt/store/internal/evict"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 	"github.com/wilt/wilt/store/internal/snapshot"
 )
+
+// ledger is a log that keeps each expiry until its listener has been told. Both methods
+// are called under every lock.
+type ledger interface {
+	// Untold returns the effects that restore what is owed now, as payloads.
+	Untold() iter.Seq[string]
+	// Inherit takes over some of what a snapshot owes, just before the keys are replaced.
+	Inherit(untold []change.Record)
+}
 
 // Save writes a snapshot of the whole store at one instant, with absolute
 // deadlines. It holds the store only to mark that instant, so a slow w delays
@@ -18,6 +31,7 @@ import (
 //
 // The snapshot includes what has expired but has yet to be removed and told. So
 // after Save and Close, each expiry has been told or will be by [Store.Restore].
+// That of a durable store also has the expiries that wait for its OnExpired.
 //
 // Redis: SAVE.
 func (s *Store) Save(w io.Writer) error { return s.core().SaveAt(w, func() {}) }
@@ -33,8 +47,12 @@ func (c core) SaveAt(w io.Writer, instant func()) error {
 			table.Release()
 		}
 	}()
+	untold := slices.Values([]string{})
 	err := s.everywhere(false, func(*transaction) error {
 		instant()
+		if log, ok := s.env.Log.(ledger); ok {
+			untold = log.Untold()
+		}
 		for sh := range s.env.Each(shard.All) {
 			frozen = append(frozen, sh.Freeze())
 		}
@@ -44,6 +62,11 @@ func (c core) SaveAt(w io.Writer, instant func()) error {
 		return err
 	}
 	out := snapshot.NewWriter(w)
+	for payload := range untold {
+		if err := out.Write(snapshot.Record{Kind: snapshot.Expiries, Value: payload}); err != nil {
+			return err
+		}
+	}
 	for i := range frozen {
 		for o := range frozen[i].Objects() {
 			if err := saveObject(out, o); err != nil {
@@ -102,11 +125,18 @@ func (s *Store) Restore(r io.Reader) error {
 	if s.closed.Load() {
 		return ErrClosed
 	}
-	staged, err := s.stageWithinCap(r)
+	var untold []string
+	staged, err := s.stageWithinCap(r, func(payload string) error {
+		untold = append(untold, payload)
+		return eachOfExpiries(payload, func(*effect.Effect) {})
+	})
 	if err != nil {
 		return err
 	}
 	err = s.everywhere(true, func(tx *transaction) error {
+		for _, payload := range untold {
+			s.inherit(payload)
+		}
 		s.env.Replace(staged, tx.now)
 		return nil
 	})
@@ -116,8 +146,23 @@ func (s *Store) Restore(r io.Reader) error {
 	return err
 }
 
+// inherit tells the expiries that a snapshot owes. They are of no key that it has, so they
+// are no part of the commit. The caller holds every lock.
+func (s *Store) inherit(payload string) {
+	var records []change.Record
+	_ = eachOfExpiries(payload, func(e *effect.Effect) { // It has been checked.
+		if e.Kind != effect.Listen {
+			records = append(records, e.Expiry())
+		}
+	})
+	if log, ok := s.env.Log.(ledger); ok {
+		log.Inherit(records)
+	}
+	s.env.Feed.Publish(records, change.Expired)
+}
+
 // stageWithinCap reads a snapshot, and removes what has expired or cannot stay.
-func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
+func (s *Store) stageWithinCap(r io.Reader, expiries func(payload string) error) (*shard.Env, error) {
 	st := s.newStage()
 	staged := st.env
 	var soonest *evict.Cap
@@ -128,7 +173,7 @@ func (s *Store) stageWithinCap(r io.Reader) (*shard.Env, error) {
 	now := staged.Clock()
 
 	var live int64
-	err := st.load(r, func(bytes int, until deadline.Time) error {
+	err := st.load(r, expiries, func(bytes int, until deadline.Time) error {
 		if until > now && (soonest == nil || until == deadline.Never) {
 			live += int64(bytes)
 		}

@@ -27,12 +27,29 @@ func (c core) Stage() inside.Stage { return c.store.newStage() }
 
 func (st stage) open(key string) shard.Key { return st.env.Open(key, true, deadline.Earliest) }
 
-func (st stage) Load(r io.Reader) error { return st.load(r, nil) }
+func (st stage) Load(r io.Reader, expiries func(*effect.Effect)) error {
+	return st.load(r, func(payload string) error { return eachOfExpiries(payload, expiries) }, nil)
+}
+
+// eachOfExpiries decodes a snapshot's record of expiries.
+func eachOfExpiries(payload string, fn func(*effect.Effect)) error {
+	err := effect.Each(payload, func(e *effect.Effect) error {
+		if e.Kind != effect.Listen && e.Kind != effect.Owe && e.Kind != effect.OweHash {
+			return fmt.Errorf("an effect of kind %d", e.Kind)
+		}
+		fn(e)
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w: its expiries have %w", snapshot.ErrBad, err)
+	}
+	return nil
+}
 
 // load adds a snapshot's keys. Unless admit is nil, it is asked about each string
 // and field, with its bare size and the time of its end. After an error the stage
 // has the records that came before.
-func (st stage) load(r io.Reader, admit func(bytes int, until deadline.Time) error) error {
+func (st stage) load(r io.Reader, expiries func(payload string) error, admit func(bytes int, until deadline.Time) error) error {
 	var fields page.Builder
 	var key snapshot.Record // the latest that is no field
 	putHash := func() {
@@ -49,6 +66,12 @@ func (st stage) load(r io.Reader, admit func(bytes int, until deadline.Time) err
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if r.Kind == snapshot.Expiries {
+			if err := expiries(r.Value); err != nil {
+				return err
+			}
+			continue
 		}
 		if r.Kind == snapshot.Field {
 			fields.Add(page.Field{Name: r.Name, Value: r.Value, Deadline: deadlineOf(r)}, &st.env.Config)

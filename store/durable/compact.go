@@ -1,7 +1,6 @@
 package durable
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -10,80 +9,118 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/durable/internal/wal"
+	"github.com/wilt/wilt/store/internal/page"
 )
 
 // compactor decides when the log is replaced with a snapshot.
 //
 // The directory is at its largest just before a compaction ends, with two
 // snapshots and the log. To keep it within three, a compaction begins when the log
-// is half a snapshot long, and writers wait for it once the log is a whole one.
+// is half a snapshot long, and the log is held once it would be a whole one.
 type compactor struct {
-	slack int64
-	wake  signal
-	// wakeAt is the position past which a writer has more to do.
-	wakeAt atomic.Uint64
+	wake wal.Signal
+	// wakeAt is the weight of the log that calls for a compaction.
+	wakeAt atomic.Int64
+	// stale says that the files may hold a value that the store no longer does.
+	stale atomic.Bool
 
-	running  sync.Mutex // held through a compaction, and so by whoever changes base or err
-	reported string     // the trouble that was last logged; guarded by running
+	running    sync.Mutex // held through a compaction; guards this group, and any change to the next
+	memory     int64      // that the store took at the time of the snapshot
+	staleSince time.Time  // or zero
+	untidy     bool       // the snapshot counts, but files that it replaced are left
+	pause      time.Duration
+	notBefore  time.Time // the next attempt after a failure
+	reported   string    // the trouble that was last logged
 
-	mu        sync.Mutex // guards the rest; nothing is locked under it
-	base      base
-	busy      bool
-	finished  chan struct{} // closed, and replaced, when a compaction ends
-	count     int64
-	last      time.Time
-	err       error     // of the last compaction
-	notBefore time.Time // the next attempt after that error
+	mu    sync.Mutex // for DiskStats; nothing is locked under it
+	bytes int64      // of the snapshot
+	busy  bool
+	count int64
+	last  time.Time
+	err   error // of the last compaction
 }
 
-// base is the snapshot that the log follows.
-type base struct {
-	cut           uint64
-	bytes, memory int64 // its size on disk, and the store's in memory at the time
-	// owed is about how much of the log after the cut is debts that were carried
-	// over. Another compaction would only repeat those, so they call for none.
-	owed int64
-}
+// copyWeight is what copying or renaming a key of that size adds to the log's weight. Its
+// frame is short, but replaying it takes about as long as loading an eighth of the key.
+func copyWeight(bytes int64) int64 { return bytes / 8 }
 
-func (c *compactor) init(slack int64, b base) {
-	c.slack, c.wake, c.finished = slack, make(signal, 1), make(chan struct{})
-	c.rebase(b)
-}
-
-func (c *compactor) rebase(b base) {
-	c.base = b
-	c.wakeAt.Store(b.cut + uint64(b.owed+b.bytes/2+c.slack))
-}
-
-// due reports whether the files are half again as large as a new snapshot would
-// be. A store that has shrunk can get there with no log at all.
-func (c *compactor) due(end uint64, memory, owed int64) bool {
-	estimate := float64(c.base.bytes)
-	if memory < c.base.memory {
-		estimate *= float64(memory) / float64(c.base.memory)
+func hashBytes(hash *page.Object) int64 {
+	if hash == nil {
+		return 0
 	}
-	return end > c.wakeAt.Load() || c.base.bytes+int64(end-c.base.cut) > int64(1.5*estimate)+owed+c.slack
+	return int64(hash.Bytes())
 }
 
-// pace is what a writer owes the compactor. It holds no lock of its own call.
-func (j *journal) pace(position uint64) {
+// erasureDelay is how long a deleted value may stay in files of that size. It grows with
+// them, so that erasing writes less than 10 GiB a day until a day is reached.
+func erasureDelay(bytes int64) time.Duration {
+	const least, leastUpTo, most = 10 * time.Minute, 64 << 20, 24 * time.Hour
+	return time.Duration(min(max(float64(bytes)/leastUpTo, 1)*float64(least), float64(most)))
+}
+
+// startFrom goes on from the files as they were found.
+func (j *journal) startFrom(f *found) {
 	c := &j.compactor
-	for position > c.wakeAt.Load() && j.lifetime.Err() == nil {
-		c.mu.Lock()
-		finished, failing, limit := c.finished, c.err != nil, c.base.cut+uint64(c.base.owed+c.base.bytes+2*c.slack)
-		c.mu.Unlock()
-		if failing { // A log that works is worth more than the bound.
-			return
-		}
-		// A Store call inside a transaction is under locks that a compaction needs.
-		if c.wake.send(); position <= limit || j.core.Reentry() != nil {
-			return
-		}
-		select {
-		case <-finished:
-		case <-j.lifetime.Done():
-		}
+	c.bytes, c.memory = f.image.SnapshotBytes, f.snapshotMemory
+	c.stale.Store(!f.image.Compact()) // Replay does not tell what was overwritten.
+	c.err = j.log.Tidy()
+	c.untidy = c.err != nil
+	j.log.AddWeight(f.extraWeight)
+	j.setBounds()
+}
+
+// setBounds follows a change of the snapshot's size or of the compactor's error.
+func (j *journal) setBounds() {
+	c := &j.compactor
+	c.wakeAt.Store(c.bytes/2 + j.sizes.slack)
+	if c.err != nil && !c.untidy { // A log that works is worth more than the bound.
+		c.wakeAt.Store(wal.Unlimited)
+		j.log.SetLimit(wal.Unlimited)
+	} else {
+		j.log.SetLimit(c.bytes + 2*j.sizes.slack)
 	}
+}
+
+// appended follows each frame, which may have removed or replaced a value.
+func (j *journal) appended(removes bool) {
+	c := &j.compactor
+	if removes && !c.stale.Load() {
+		c.stale.Store(true)
+	}
+	if j.log.Weight() > c.wakeAt.Load() {
+		c.wake.Send()
+	}
+}
+
+// memory is about what the store and the ledger take, and more than a snapshot of them would.
+func (j *journal) memory() int64 { return j.store.Stats().Bytes + j.totals().bytes }
+
+// fitsReserve reports whether a full disk would gain room by giving its reserve to a snapshot.
+func (j *journal) fitsReserve(memory int64) bool {
+	logged, _ := j.log.Progress()
+	return memory < j.sizes.reserve/2 && j.compactor.bytes+logged > j.sizes.reserve
+}
+
+// due needs compactor.running, as all below does but compact.
+func (j *journal) due() bool {
+	c, now, memory := &j.compactor, time.Now(), j.memory()
+	if c.stale.Load() && c.staleSince.IsZero() {
+		c.staleSince = now
+	}
+	if c.err != nil && !c.untidy {
+		// Those who wait at a gap are not kept for the pause.
+		return !now.Before(c.notBefore) || j.log.NeedsSnapshot() && c.pause > 0
+	}
+	estimate := float64(c.bytes)
+	if memory < c.memory {
+		estimate *= float64(memory) / float64(c.memory)
+	}
+	weight := j.log.Weight()
+	return j.log.NeedsSnapshot() || weight > c.wakeAt.Load() ||
+		c.bytes+weight > int64(1.5*estimate)+j.sizes.slack || // The store has shrunk.
+		j.log.Refusal() != nil && j.fitsReserve(memory) ||
+		!c.staleSince.IsZero() && now.Sub(c.staleSince) >= erasureDelay(int64(estimate))
 }
 
 // compactIfDue runs in the background.
@@ -92,23 +129,23 @@ func (j *journal) compactIfDue() {
 	c.running.Lock()
 	defer c.running.Unlock()
 	j.report()
-	memory := j.store.Stats().Bytes
-	c.mu.Lock()
-	due := !time.Now().Before(c.notBefore)
-	if c.err == nil {
-		due = j.log.Failure() != nil || c.due(j.log.End(), memory, j.expiries.bytes.Load())
-	}
-	c.mu.Unlock()
-	if due {
+	if j.due() {
 		_ = j.compactLocked()
-		j.report()
+	} else if c.untidy && j.log.Tidy() == nil {
+		c.mu.Lock()
+		c.untidy, c.err = false, nil
+		c.mu.Unlock()
 	}
+	j.report()
 }
 
-// report logs how the disk is, if that has changed. It needs compactor.running.
+// report logs how the disk is, if that has changed.
 func (j *journal) report() {
 	c := &j.compactor
 	trouble, err := "wilt: the log failed, so writes are refused until the disk works again", j.log.Failure()
+	if err == nil {
+		trouble, err = "wilt: the disk is full, so writes that add data are refused until there is room", j.log.Refusal()
+	}
 	if err == nil {
 		trouble, err = "wilt: cannot compact the log, and will keep trying", c.err
 	}
@@ -123,60 +160,83 @@ func (j *journal) report() {
 	}
 }
 
+// compact is for a caller who wants the files rid of all that is gone.
 func (j *journal) compact() error {
 	j.compactor.running.Lock()
 	defer j.compactor.running.Unlock()
+	j.removeDue()
 	return j.compactLocked()
 }
 
+// removeDue takes out what has expired, which a snapshot would hold otherwise. That gains
+// nothing if it would only move to the ledger.
+func (j *journal) removeDue() {
+	if !j.totals().listened {
+		_, _ = j.store.DBSize() // Unlike Sweep, it waits for no subscriber.
+	}
+}
+
+// compactToClose saves what is only in memory, and erases what is quick to erase. The
+// log's Close reports what matters of the outcome.
+func (j *journal) compactToClose() {
+	if j.core.Closed() {
+		return
+	}
+	needed := j.log.Settle() != nil
+	if !needed && j.memory() < j.sizes.small {
+		j.removeDue()
+		needed = j.compactor.stale.Load()
+	}
+	if needed {
+		_ = j.compact()
+	}
+}
+
 func (j *journal) compactLocked() (err error) {
+	if j.core.Closed() { // and so the directory may be another's by now
+		return store.ErrClosed
+	}
 	c := &j.compactor
 	c.mu.Lock()
 	c.busy = true
 	c.mu.Unlock()
 
-	start, b := time.Now(), base{memory: j.store.Stats().Bytes}
-	if j.core.Closed() { // and so the directory may be another's by now
-		err = store.ErrClosed
-	} else if b.cut, b.bytes, err = j.log.Compact(j.save); err != nil {
+	start, memory, wasStale := time.Now(), j.memory(), false
+	bytes, err := j.log.Compact(func(w io.Writer, cut func()) error {
+		return j.core.SaveAt(w, func() {
+			wasStale = c.stale.Swap(false) || wasStale
+			cut()
+		})
+	}, j.fitsReserve(memory))
+	if err != nil {
 		err = fmt.Errorf("compact: %w", err)
 	}
-	b.owed = j.expiries.bytes.Load()
 
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.busy, c.err = false, err; b.bytes > 0 { // It counts, even if old files would not go.
-		c.rebase(b)
-		c.count, c.last = c.count+1, time.Now()
+	c.busy, c.err, c.untidy = false, err, bytes > 0 && err != nil
+	if bytes > 0 {
+		c.bytes, c.count, c.last = bytes, c.count+1, time.Now()
 	}
-	// An attempt can fill what room there is, so it gets at most a fifth of the time.
-	c.notBefore = time.Now().Add(max(4*time.Since(start), time.Second/2))
-	close(c.finished)
-	c.finished = make(chan struct{})
+	c.mu.Unlock()
+	if bytes > 0 {
+		c.memory, c.staleSince, c.pause = memory, time.Time{}, 0
+		c.wake.Send() // The log may have outgrown this snapshot already.
+	} else {
+		if wasStale {
+			c.stale.Store(true)
+		}
+		j.backOff(time.Since(start))
+	}
+	j.setBounds()
 	return err
 }
 
-// save is the journal's wal.Saver.
-func (j *journal) save(w io.Writer, cut func()) error {
-	if err := j.core.SaveAt(w, cut); err != nil {
-		return err
+// backOff plans the attempt after one that failed. An attempt can fill what room there is,
+// so it gets at most a fifth of the time, and ever less while the log does without it.
+func (j *journal) backOff(took time.Duration) {
+	c := &j.compactor
+	if c.pause = min(2*c.pause+time.Second/2, time.Minute); j.log.NeedsSnapshot() {
+		c.pause = 0
 	}
-	j.expiries.carryOver()
-	return nil
-}
-
-// awaitRecovery returns once the log works, or ctx has ended.
-func (j *journal) awaitRecovery(ctx context.Context) {
-	for ctx.Err() == nil {
-		j.compactor.mu.Lock()
-		finished := j.compactor.finished
-		j.compactor.mu.Unlock()
-		if j.log.Failure() == nil {
-			return
-		}
-		select {
-		case <-finished:
-		case <-ctx.Done():
-		}
-	}
+	c.notBefore = time.Now().Add(max(4*took, c.pause, time.Second/2))
 }

@@ -23,24 +23,24 @@ const (
 	headFile   = "wilt.head"
 	firstLog   = "wilt-000000000000.log"
 	secondLog  = "wilt-000000000001.log"
+	thirdLog   = "wilt-000000000002.log"
 	sampleKeys = 30
 )
 
-// sample returns a closed directory with k0 in a snapshot, the other keys in
-// three segments, and the offset in the first at which the log begins.
-func sample(t *testing.T) (files map[string][]byte, cut int) {
+// sample returns a closed directory with k0 in a snapshot, and the other keys in
+// three segments, of which secondLog is the first.
+func sample(t *testing.T) map[string][]byte {
 	d := simdisk.New()
 	s := mustOpen(t, d, manual(at(0)), uncompacted)
 	for i := range sampleKeys {
 		require.NoError(t, s.Set(numbered("k", i), "some value", never))
 		if i == 0 {
 			require.NoError(t, s.Compact())
-			cut = int(s.journal.log.End())
 		}
 	}
 	require.NoError(t, s.Close())
 	require.Len(t, d.Files(), 5)
-	return d.Files(), cut
+	return d.Files()
 }
 
 // diskWith returns files but for one, which is missing if its data is nil.
@@ -80,12 +80,9 @@ func refused(t *testing.T, d *simdisk.Disk) error {
 }
 
 func TestNoChangedBitGoesUnnoticed(t *testing.T) {
-	files, cut := sample(t)
+	files := sample(t)
 	for name, data := range files {
 		for at := range data {
-			if name == firstLog && at < cut {
-				continue // The snapshot has replaced it.
-			}
 			err := refused(t, diskWith(files, name, flipped(data, at)))
 			require.ErrorIs(t, err, ErrDamaged, "%s, byte %d", name, at)
 			// A frame is blamed on the segment in which it begins.
@@ -97,7 +94,7 @@ func TestNoChangedBitGoesUnnoticed(t *testing.T) {
 }
 
 func TestMissingAndShortFilesAreNamed(t *testing.T) {
-	files, _ := sample(t)
+	files := sample(t)
 	for name, data := range files {
 		assert.ErrorContains(t, refused(t, diskWith(files, name, nil)), name+": it is missing")
 		for _, length := range []int{0, len(data) / 2, len(data) - 1} {
@@ -111,11 +108,11 @@ func TestMissingAndShortFilesAreNamed(t *testing.T) {
 }
 
 func TestANewerFormatIsNotDamage(t *testing.T) {
-	files, _ := sample(t)
-	head := []byte("WILTHEAD\x00\x00\x00\x02")
+	files := sample(t)
+	head := []byte("WILTHEAD\x00\x00\x00\x03")
 	head = binary.BigEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
 	d := diskWith(files, headFile, head)
-	assert.EqualError(t, refused(t, d), "wilt.head: format version 2 needs a newer release of wilt; this one reads version 1")
+	assert.EqualError(t, refused(t, d), "wilt.head: format version 3 needs a newer release of wilt; this one reads up to version 2")
 	_, err := salvage(d, uncompacted)
 	assert.ErrorContains(t, err, "newer release")
 }
@@ -172,7 +169,7 @@ func TestFramesBeyondATearNeverComeBack(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d := diskWith(files, firstLog, holed)
 			s := mustOpen(t, d, Options{}, uncompacted)
-			assert.Equal(t, []string{firstLog, headFile}, slices.Sorted(maps.Keys(syncedPart(d).Files())))
+			assert.Empty(t, syncedPart(d).Files()[secondLog])
 			assert.Len(t, bytes.TrimRight(syncedPart(d).Files()[firstLog], "\x00"), whole*frame)
 			// This frame ends just where an old one began.
 			require.NoError(t, s.Set("k999", "other!", never))
@@ -213,15 +210,15 @@ func TestOpenDoesNotTrustWhatFailedToSync(t *testing.T) {
 }
 
 func TestSalvageKeepsWhatPrecedesTheDamage(t *testing.T) {
-	files, _ := sample(t)
+	files := sample(t)
 	snapshotFile := slices.Sorted(maps.Keys(files))[3]
 	for _, c := range []struct {
 		name string
 		data []byte
 		keys int
 	}{
-		{secondLog, flipped(files[secondLog], 100), 17},
-		{secondLog, nil, 12},
+		{thirdLog, flipped(files[thirdLog], 100), 18},
+		{thirdLog, nil, 13},
 		{headFile, flipped(files[headFile], 20), sampleKeys},
 		{headFile, append(slices.Clone(files[headFile]), 1), sampleKeys},
 		{headFile, nil, sampleKeys},

@@ -1,36 +1,32 @@
 package durable
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/disk"
-	"github.com/wilt/wilt/store/durable/internal/wal"
 )
 
 // Store is a [store.Store] that is kept in a directory. Give the embedded store
 // to whatever needs one, but leave closing it to [Store.Close].
 type Store struct {
 	*store.Store
-	journal *journal
-	dropped int64
-	unlock  func() error
-
-	closed   sync.Once
-	closeErr error
+	ledger  *ledger
+	journal *journal     // nil if the store is read-only
+	opened  DiskStats    // what Open found out
+	release func() error // ends the journal and the lock, once
 }
 
 var _ store.Backend = (*Store)(nil)
 
-// Open returns the store that dir holds, or an empty one. It makes dir if need be.
-// What it makes is for its owner alone, and files of other names are left alone.
+// Open returns the store that dir holds, or an empty one. It makes dir if need be, unless
+// it is to be read-only. Files of other names are left alone. A new directory is for its
+// owner alone, and later files get the owner and the permissions of those that are there.
 //
 // It drops the torn tail that a crash can leave, and reports it with slog and in
 // [DiskStats]. It fails with [ErrLocked] if the directory is in use, with
@@ -40,93 +36,99 @@ var _ store.Backend = (*Store)(nil)
 // If the data is over Options.Store.MaxBytes, a store that evicts does so, for
 // good. Any other keeps it all, and gives [store.ErrFull] to writes until it fits.
 func Open(dir string, options Options) (*Store, error) {
-	s, err := openPath(dir, options)
+	s, err := openPath(dir, options, realSizes)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
-	if s.dropped > 0 {
-		slog.Warn("wilt: dropped the torn tail that a crash left in the log", "dir", dir, "bytes", s.dropped)
+	if s.opened.DroppedBytes > 0 {
+		slog.Warn("wilt: dropped the torn tail that a crash left in the log", "dir", dir, "bytes", s.opened.DroppedBytes)
 	}
 	return s, nil
 }
 
-func openPath(path string, options Options) (*Store, error) {
-	dir, err := dirAt(path)
-	if err = errors.Join(err, options.check()); err != nil {
+func openPath(path string, options Options, sizes sizes) (*Store, error) {
+	if err := options.check(); err != nil {
 		return nil, err
 	}
-	if err := dir.Make(); err != nil {
-		return nil, err
-	}
-	unlock, err := lock(dir, options.LockWait)
+	dir, err := openDir(path, !options.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
-	s, err := open(dir, options, realSizes)
-	if err != nil {
-		return nil, errors.Join(err, unlock())
+	s, err := open(dir, options, sizes)
+	if err != nil || options.ReadOnly {
+		_ = dir.Close()
+		return s, err
 	}
-	s.unlock = unlock
+	unlock := s.release
+	s.release = sync.OnceValue(func() error { return errors.Join(unlock(), dir.Close()) })
 	return s, nil
 }
 
-// dirAt does not depend on a later change of the working directory.
-func dirAt(path string) (disk.OS, error) {
+// openDir does not depend on a later change of the working directory.
+func openDir(path string, create bool) (*disk.OS, error) {
 	if path == "" { // most often an unset variable
-		return "", fmt.Errorf("%w: the directory has no name", store.ErrInvalidArgument)
+		return nil, fmt.Errorf("%w: the directory has no name", store.ErrInvalidArgument)
 	}
 	path, err := filepath.Abs(path)
-	return disk.OS(path), err
-}
-
-func lock(dir disk.OS, wait time.Duration) (unlock func() error, err error) {
-	const pause = 10 * time.Millisecond
-	file := flock.New(dir.Path("wilt.lock"))
-	for start := time.Now(); ; time.Sleep(pause) {
-		switch locked, err := file.TryLock(); {
-		case locked || err != nil:
-			return file.Unlock, err
-		case time.Since(start) >= wait:
-			return nil, ErrLocked
-		}
+	if err == nil && create {
+		err = disk.Make(path)
 	}
-}
-
-// open is Open for a directory that is locked.
-func open(dir disk.Dir, options Options, sizes sizes) (*Store, error) {
-	found, err := read(dir, options.Store, sizes)
 	if err != nil {
-		return nil, errors.Join(err, found.discard())
+		return nil, err
 	}
-	j := newJournal(found, options, sizes)
-	if j.log, err = found.image.Resume(wal.Options{Mapped: options.Sync == SyncEverySecond, Failed: j.compactor.wake.send}); err != nil {
-		return nil, errors.Join(err, found.discard())
+	return disk.Open(path)
+}
+
+func open(dir disk.Dir, options Options, sizes sizes) (*Store, error) {
+	if options.ReadOnly {
+		return openView(dir, options.Store, sizes)
 	}
-	// All must be in place before the store has contents, which the sweeper may
-	// take at once.
-	found.core.SetLog(j)
-	j.start()
-	found.stage.Install(j.expiries.untold())
-	return &Store{Store: found.store, journal: j, dropped: found.image.Dropped, unlock: func() error { return nil }}, nil
+	f, err := takeOver(dir, options, sizes)
+	if err != nil {
+		return nil, err
+	}
+	j, dropped, err := newJournal(f, options, sizes)
+	if err != nil {
+		return nil, errors.Join(err, f.discard(), dir.Unlock())
+	}
+	return &Store{
+		Store: f.store, ledger: f.ledger, journal: j, opened: DiskStats{DroppedBytes: dropped},
+		release: sync.OnceValue(func() error { return errors.Join(uncertain(j.close()), dir.Unlock()) }),
+	}, nil
 }
 
 // Sync returns once every write so far is safe from a power cut. Under
 // [SyncEverySecond], call it after the write that matters.
 func (s *Store) Sync() error {
-	if s.journal.core.Closed() {
+	j := s.journal
+	if j == nil {
+		return nil
+	} else if j.core.Closed() {
 		return store.ErrClosed
+	} else if err := j.log.Verify(); err != nil {
+		return uncertain(err)
 	}
-	return uncertain(s.journal.log.Sync(s.journal.log.End()))
+	return j.Sync(context.Background())
 }
 
-// Compact replaces the log with a snapshot now, as the store does by itself when
-// the log has grown. That also rids the directory of what has been deleted. Other
-// calls go on meanwhile. After a failure of the disk, it is an attempt to recover.
+// Compact replaces the log with a snapshot now, as the store does by itself from time to
+// time. Afterwards no file has a value that was deleted, overwritten or expired before, but
+// for the expiries that [Options.OnExpired] has yet to hear of. Other calls go on meanwhile.
+// After a failure of the disk, it is an attempt to recover.
 func (s *Store) Compact() error {
-	if err := s.journal.core.Reentry(); err != nil {
+	if s.journal == nil {
+		return readOnlyError{}
+	} else if err := s.journal.core.Reentry(); err != nil {
 		return err
 	}
 	return s.journal.compact()
+}
+
+// flush makes all so far survive kill -9.
+func (s *Store) flush() {
+	if s.journal != nil {
+		s.journal.flush()
+	}
 }
 
 // Subscribe is [store.Store.Subscribe], but fn hears of a change only once it
@@ -137,7 +139,7 @@ func (s *Store) Subscribe(causes store.Cause, fn func(store.Event)) (stop func()
 		return s.Store.Subscribe(causes, nil)
 	}
 	return s.Store.Subscribe(causes, func(e store.Event) {
-		s.journal.flush()
+		s.flush()
 		fn(e)
 	})
 }
@@ -145,7 +147,7 @@ func (s *Store) Subscribe(causes store.Cause, fn func(store.Event)) (stop func()
 // Sweep is [store.Store.Sweep], whose removals then survive kill -9. It waits for
 // [Options.OnExpired] too, and so for the store to recover from a failed disk.
 func (s *Store) Sweep() int {
-	defer s.journal.flush()
+	defer s.flush()
 	return s.Store.Sweep()
 }
 
@@ -154,20 +156,20 @@ func (s *Store) Sweep() int {
 //
 // First, [Options.OnExpired] has two seconds to handle what is queued for it, and
 // to write. The call that is then running is waited for, and the remaining
-// expiries are told after the next Open.
+// expiries are told after the next Open. A small store is then compacted, if that rids
+// its files of anything.
 func (s *Store) Close() error {
 	j := s.journal
+	if j == nil {
+		return s.Store.Close()
+	}
 	if err := j.core.Reentry(); err != nil {
 		return err
 	}
-	// These can be repeated, and know when their caller is a handler. Within the
-	// Once, a handler's Close would wait for a Close that waits for the handler.
-	j.expiries.stop()
-	if j.log.Failure() != nil {
-		_ = j.compact() // the last chance for what is only in memory; the log reports the outcome
-	}
+	// These can be repeated, and know when their caller is a handler. Within release, a
+	// handler's Close would wait for a Close that waits for the handler.
+	j.listener.stop()
+	j.compactToClose()
 	_ = s.Store.Close()
-
-	s.closed.Do(func() { s.closeErr = errors.Join(uncertain(j.close()), s.unlock()) })
-	return s.closeErr
+	return s.release()
 }

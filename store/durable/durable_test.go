@@ -257,31 +257,6 @@ func TestWritersShareSyncs(t *testing.T) {
 	})
 }
 
-// overtaken is a directory whose owner compacts just after the head is read.
-type overtaken struct {
-	*simdisk.Disk
-	compact func()
-}
-
-func (d overtaken) List() ([]string, error) {
-	d.compact()
-	return d.Disk.List()
-}
-
-func TestSnapshotOutlastsCompactions(t *testing.T) {
-	d := simdisk.New()
-	s := mustOpen(t, d, Options{}, uncompacted)
-	write := func() {
-		if must(s.IncrBy("n", 1, never)) < 5 {
-			require.NoError(t, s.Compact())
-		}
-	}
-	write()
-	var out bytes.Buffer
-	require.NoError(t, snapshot(overtaken{d, write}, &out, uncompacted))
-	assert.Equal(t, snapshotOf(s.Store), out.Bytes())
-}
-
 func TestSnapshotReadsADirectoryThatIsInUse(t *testing.T) {
 	dir := t.TempDir()
 	s := mustOpenPath(t, dir, Options{})

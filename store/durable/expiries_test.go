@@ -160,11 +160,14 @@ func TestWhatASweepOrAReadRemovesSurvivesAKill(t *testing.T) {
 	}
 }
 
-func TestADebtThatIsCarriedOverAfterItWasToldStaysTold(t *testing.T) {
-	var read debts
-	read.note(&effect.Effect{Kind: effect.Told, Number: 7})
-	read.note(&effect.Effect{Kind: effect.Owe, Number: 7})
-	assert.Empty(t, read.owed)
+func TestADebtThatVersion1RepeatedAfterItWasToldStaysTold(t *testing.T) {
+	f := &found{ledger: &ledger{}, told: map[uint64]uint64{}}
+	for _, kind := range []effect.Kind{effect.Told, effect.Owe} {
+		var frame effect.Encoder
+		frame.Add(&effect.Effect{Kind: kind, Number: 7})
+		require.NoError(t, f.apply(string(frame.Bytes)))
+	}
+	assert.Zero(t, f.ledger.totals().count)
 }
 
 func TestASubscriberHearsOnlyWhatSurvivesAKill(t *testing.T) {
@@ -202,7 +205,7 @@ func TestAHandlerWhoseWriteFailedIsCalledAgain(t *testing.T) {
 	})
 }
 
-func TestAHandlerThatPanicsIsNotToldAgain(t *testing.T) {
+func TestAHandlerThatPanicsIsToldAgainAfterTheNextOpen(t *testing.T) {
 	d, clock, e := simdisk.New(), at(0), &ears{}
 	options := manual(clock)
 	options.OnExpired = func(*store.Store, store.Event) { panic("poison") }
@@ -213,7 +216,7 @@ func TestAHandlerThatPanicsIsNotToldAgain(t *testing.T) {
 	assert.EqualValues(t, 1, s.Stats().HandlerPanics)
 	require.NoError(t, s.Close())
 	mustOpen(t, d, e.on(manual(clock)), uncompacted).Sweep()
-	assert.Empty(t, e.take())
+	assert.Equal(t, []string{"k=v@10"}, e.take())
 }
 
 func TestAHandlerMayClose(t *testing.T) {

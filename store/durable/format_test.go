@@ -46,8 +46,9 @@ func TestTheManualsExampleIsWhatIsWrittenAndRead(t *testing.T) {
 	}
 	files := map[string][]byte{headFile: bytesOf(blocks[1]), firstLog: bytesOf(blocks[3])}
 
+	bare := sizes{segment: realSizes.segment, slack: realSizes.slack} // with no reserve, and no compaction
 	d, clock, e := simdisk.New(), at(0), &ears{}
-	s := mustOpen(t, d, e.on(manual(clock)), realSizes)
+	s := mustOpen(t, d, e.on(manual(clock)), bare)
 	require.NoError(t, s.Set("x", "y", never))
 	require.NoError(t, s.FlushAll())
 	must(s.HSet("h", "f", "v", until(1000)))

@@ -2,78 +2,86 @@ package durable
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/wal"
 	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/effect"
 	"github.com/wilt/wilt/store/internal/inside"
 )
 
-// journal is the store's [change.Log]. A write goes this way:
-//
-//  1. Under its shards' locks, Append encodes the batch as one frame, in memory.
-//  2. Holding no lock, Await writes the frame out, and under SyncAlways syncs it.
-//  3. If the log has outgrown its snapshot, Await wakes the compactor.
-//
-// Three goroutines do the rest. One writes the frames that no call awaits, one
-// syncs every second, and one compacts, which is also how a failed log recovers.
+// journal is the store's [change.Log]. Under the locks of a write's shards, Append
+// encodes its batch as one frame, in memory. Holding no lock, Await then has the frame
+// written, and under SyncAlways synced.
 type journal struct {
+	*ledger
 	store  *store.Store
 	core   inside.Core
 	log    *wal.Log
 	always bool
+	sizes  sizes
 
-	expiries  expiries
+	listener  listener
 	compactor compactor
+	changed   wal.Broadcast // the log may have begun or ceased to refuse writes
+	abandoned atomic.Uint64 // the latest position whose Await ended with its context
 
-	unawaited  signal
 	background sync.WaitGroup
-	lifetime   context.Context
 	end        context.CancelFunc
 }
 
-// signal wakes a goroutine, and never waits for it.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
+// newJournal resumes the log that f was read from, and makes itself that of f's store.
+func newJournal(f *found, options Options, sizes sizes) (j *journal, dropped int64, err error) {
+	j = &journal{ledger: f.ledger, store: f.store, core: f.core, always: options.Sync == SyncAlways, sizes: sizes}
+	j.compactor.wake = make(wal.Signal, 1)
+	j.log, dropped, err = f.image.Resume(wal.Options{
+		Reserve:          uint64(sizes.reserve),
+		BlocksCompaction: func() bool { return j.core.Reentry() != nil },
+		Changed: func() {
+			j.compactor.wake.Send()
+			j.changed.Notify()
+		},
+	})
+	if err != nil {
+		return nil, 0, err
 	}
+	j.startFrom(f)
+	if listened := j.totals().listened; options.OnExpired != nil && !listened {
+		j.record(&effect.Effect{Kind: effect.Listen, Deadline: deadline.Never})
+	} else if options.NoListener && listened {
+		j.record(&effect.Effect{Kind: effect.Forget, Deadline: deadline.Never})
+	}
+
+	// All must be in place before the store has contents, which the sweeper may take at once.
+	f.core.SetLog(j)
+	j.listener.start(j, options.OnExpired)
+	f.stage.Install(j.listener.untold())
+	j.start()
+	j.flush()
+	return j, dropped, nil
 }
 
-// newJournal returns a journal that has yet to be given its log.
-func newJournal(f *found, options Options, sizes sizes) *journal {
-	j := &journal{store: f.store, core: f.core, always: options.Sync == SyncAlways, unawaited: make(signal, 1)}
-	j.expiries.init(j, options.OnExpired, &f.debts)
-	j.compactor.init(sizes.slack, base{f.image.Cut(), f.image.SnapshotBytes, f.snapshotMemory, j.expiries.bytes.Load()})
-	return j
-}
-
+// start runs the goroutine that compacts.
 func (j *journal) start() {
-	j.lifetime, j.end = context.WithCancel(context.Background())
-	j.expiries.start()
-	j.repeat(j.unawaited, nil, j.flush)
-	// A failure reaches the next write, and the compactor.
-	j.repeat(nil, time.Tick(time.Second), func() { _ = j.log.Settle() })
-	j.repeat(j.compactor.wake, time.Tick(time.Second), j.compactIfDue)
-}
-
-// repeat runs work in the background, whenever woken and at each tick.
-func (j *journal) repeat(wake signal, ticks <-chan time.Time, work func()) {
+	var lifetime context.Context
+	lifetime, j.end = context.WithCancel(context.Background())
+	ticks := time.Tick(time.Second)
 	j.background.Go(func() {
 		for {
 			select {
-			case <-wake:
+			case <-j.compactor.wake:
 			case <-ticks:
-			case <-j.lifetime.Done():
+			case <-lifetime.Done():
 				return
 			}
-			work()
+			j.compactIfDue()
 		}
 	})
 }
@@ -87,58 +95,110 @@ func (j *journal) close() error {
 	return j.log.Close()
 }
 
+var errStalled = errors.New("the disk has stalled")
+
 // Refusal implements [change.Log].
-func (j *journal) Refusal(bool) error {
-	if err := j.log.Failure(); err != nil {
+func (j *journal) Refusal(reserve bool) error {
+	if err := j.diskRefusal(reserve); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
 	return nil
 }
 
+func (j *journal) diskRefusal(reserve bool) error {
+	err := j.log.Refusal()
+	if err != nil && reserve {
+		err = j.log.Failure()
+	}
+	if err == nil && int64(j.abandoned.Load()-j.log.Written()) > j.sizes.backlog {
+		return errStalled
+	}
+	return err
+}
+
 // Append implements [change.Log].
 func (j *journal) Append(batch []change.Record) uint64 {
+	if slices.ContainsFunc(batch, func(r change.Record) bool { return r.Scope == change.Keyspace && r.Cause == change.Written }) {
+		// Logging a Restore would take the memory and the disk of a whole snapshot more.
+		for i := range batch {
+			if batch[i].Cause == change.Expired {
+				j.oweOne(&batch[i])
+			}
+		}
+		return j.log.AppendGap()
+	}
 	var causes change.Cause
 	position := j.log.Append(func(payload []byte) []byte {
 		out := effect.Encoder{Bytes: payload}
 		for i := range batch {
 			r := &batch[i]
-			causes |= r.Cause
+			causes |= r.Causes()
 			out.AddRecord(r)
 			if r.Cause == change.Expired {
-				j.expiries.owe(r, &out)
+				if debt, owed := j.oweOne(r); owed {
+					out.Add(&debt)
+				}
+			} else if r.Cause == change.Written && (r.Verb == change.Copied || r.Verb == change.Renamed) {
+				j.log.AddWeight(copyWeight(int64(len(r.New.Value)) + hashBytes(r.New.Hash)))
 			}
 		}
 		return out.Bytes
 	})
+	j.appended(causes&^(change.Written|change.Rescheduled) != 0)
 	if causes&^(change.Expired|change.Evicted) == 0 { // perhaps the work of a read or the sweeper
-		j.unawaited.send()
+		j.log.Flush()
 	}
 	return position
 }
 
-// Await implements [change.Log].
-func (j *journal) Await(_ context.Context, position uint64) error {
-	if err := j.secure(position); err != nil {
-		return uncertain(err)
+// Inherit is that of the ledger. The keys that follow leave a gap anyway, which so covers
+// these debts too.
+func (j *journal) Inherit(untold []change.Record) {
+	j.log.AppendGap()
+	j.apply(&effect.Effect{Kind: effect.Listen})
+	for i := range untold {
+		j.oweOne(&untold[i])
 	}
-	j.pace(position)
-	return nil
+}
+
+// record changes the ledger, and logs that. It holds the log's lock for both, so that a
+// snapshot has the change if its frame is before the cut.
+func (j *journal) record(e *effect.Effect) {
+	j.log.Append(func(payload []byte) []byte {
+		j.apply(e)
+		out := effect.Encoder{Bytes: payload}
+		out.Add(e)
+		return out.Bytes
+	})
+	j.appended(e.Kind != effect.Listen)
+	j.log.Flush()
+}
+
+// Await implements [change.Log].
+func (j *journal) Await(ctx context.Context, position uint64) error {
+	err := j.secure(ctx, position)
+	for err != nil && ctx.Err() != nil {
+		if old := j.abandoned.Load(); old >= position || j.abandoned.CompareAndSwap(old, position) {
+			break
+		}
+	}
+	return uncertain(err)
 }
 
 // Sync implements [change.Log].
-func (j *journal) Sync(context.Context) error { return uncertain(j.log.Sync(j.log.End())) }
+func (j *journal) Sync(ctx context.Context) error { return uncertain(j.log.Sync(ctx, j.log.End())) }
 
 // secure returns once all before position is as safe as the mode promises.
-func (j *journal) secure(position uint64) error {
+func (j *journal) secure(ctx context.Context, position uint64) error {
 	if j.always {
-		return j.log.Sync(position)
+		return j.log.Sync(ctx, position)
 	}
-	return j.log.Write(position)
+	return j.log.Write(ctx, position)
 }
 
 // flush makes all so far survive the process. Nobody is there to take an error,
 // which the next write will meet.
-func (j *journal) flush() { _ = j.log.Write(j.log.End()) }
+func (j *journal) flush() { _ = j.log.Write(context.Background(), j.log.End()) }
 
 func uncertain(err error) error {
 	if err == nil {

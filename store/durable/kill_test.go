@@ -16,7 +16,6 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/durable/internal/disk"
 )
 
 const (
@@ -26,18 +25,17 @@ const (
 )
 
 // A victim compacts every few hundred writes, so that kills land in compactions.
-var victimSizes = sizes{segment: 16 << 10, slack: 32 << 10}
+var victimSizes = sizes{segment: 16 << 10, reserve: 16 << 10, slack: 32 << 10, backlog: 1 << 30}
 
 // runVictim is the process that gets killed, if this is it. Each worker issues
 // tokens and prints those that it was given. A token's transaction also revokes
 // the one before, and sets a timer that OnExpired counts.
 func runVictim() {
-	dir := disk.OS(os.Getenv(victimDir))
+	dir := os.Getenv(victimDir)
 	if dir == "" {
 		return
 	}
-	must(lock(dir, time.Minute))
-	s := must(open(dir, Options{Sync: modes[os.Getenv(victimSync)], OnExpired: countTimer}, victimSizes))
+	s := must(openPath(dir, Options{LockWait: time.Minute, Sync: modes[os.Getenv(victimSync)], OnExpired: countTimer}, victimSizes))
 	for w := range victimWorkers {
 		go func() {
 			key := numbered("worker", w)

@@ -4,10 +4,13 @@ import "time"
 
 // DiskStats is the state of a store's directory.
 type DiskStats struct {
-	// Failure is why writes are refused, or nil.
+	// Failure is why writes are refused, or nil. A full disk may still take deletions.
 	Failure error
+	// Recoveries counts the times since Open that the store has got over a failure: a disk
+	// that was full or failed, or files that another program removed.
+	Recoveries int64
 	// CompactionFailure is why the last compaction failed, or nil. Until one
-	// succeeds, the log grows past its bound.
+	// succeeds, the directory grows past its bound.
 	CompactionFailure error
 
 	// SnapshotBytes and LogBytes are the sizes of the snapshot and of the log since.
@@ -16,8 +19,11 @@ type DiskStats struct {
 	UnsyncedBytes int64
 	// DroppedBytes is the size of the torn tail that Open dropped.
 	DroppedBytes int64
-	// Untold counts the expiries that [Options.OnExpired] has yet to handle.
-	Untold int64
+
+	// Listener says that the directory keeps its expiries for [Options.OnExpired], and
+	// Untold counts those that it has yet to handle.
+	Listener bool
+	Untold   int64
 
 	// Compacting says that a compaction is running.
 	Compacting bool
@@ -29,16 +35,21 @@ type DiskStats struct {
 
 // DiskStats returns the state of the store's directory. It never waits for the disk.
 func (s *Store) DiskStats() DiskStats {
+	stats, owed := s.opened, s.ledger.totals()
+	stats.Listener, stats.Untold = owed.listened, owed.count
 	j := s.journal
-	stats := DiskStats{DroppedBytes: s.dropped, Untold: j.expiries.count()}
-	if !j.core.Closed() {
-		stats.Failure = j.log.Failure()
+	if j == nil {
+		return stats
 	}
+	if !j.core.Closed() {
+		stats.Failure = j.diskRefusal(false)
+	}
+	stats.Recoveries = j.log.Recoveries()
+	stats.LogBytes, stats.UnsyncedBytes = j.log.Progress()
 	c := &j.compactor
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	synced, end := j.log.Progress()
-	stats.SnapshotBytes, stats.LogBytes, stats.UnsyncedBytes = c.base.bytes, int64(end-c.base.cut), int64(end-synced)
-	stats.CompactionFailure, stats.Compacting, stats.Compactions, stats.LastCompaction = c.err, c.busy, c.count, c.last
+	stats.SnapshotBytes, stats.CompactionFailure = c.bytes, c.err
+	stats.Compacting, stats.Compactions, stats.LastCompaction = c.busy, c.count, c.last
 	return stats
 }

@@ -3,25 +3,26 @@ package snapfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/osfile"
 )
 
 // ErrLocked reports a path that another [File] has open.
-var ErrLocked = errors.New("in use by another store")
+var ErrLocked = osfile.ErrLocked
 
 // File is the snapshot file of one store. It is safe for concurrent use.
 type File struct {
 	store *store.Store
 	path  string // absolute, and free of symbolic links
 
-	mu   sync.Mutex // orders saves, so that an older state never replaces a newer
-	lock *flock.Flock
+	mu   sync.Mutex   // orders saves, so that an older state never replaces a newer
+	lock *osfile.Lock // nil once closed
+	last fs.FileInfo  // the file as it was loaded or saved, or nil
 }
 
 // Open locks path and, if the file exists, replaces the contents of s with it.
@@ -46,16 +47,17 @@ func open(path string, s *store.Store) (*File, error) {
 	if s == nil {
 		return nil, fmt.Errorf("%w: nil store", store.ErrInvalidArgument)
 	}
-	path, err := resolve(path)
+	path, err := osfile.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{store: s, path: path, lock: flock.New(path + ".lock")}
-	switch locked, err := f.lock.TryLock(); {
-	case err != nil:
+	owner, err := osfile.OwnerOf(path)
+	if err != nil {
 		return nil, err
-	case !locked:
-		return nil, ErrLocked
+	}
+	f := &File{store: s, path: path}
+	if f.lock, err = osfile.TryLock(path+".lock", owner); err != nil {
+		return nil, err
 	}
 	if err := f.load(); err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -75,19 +77,25 @@ func (f *File) load() error {
 		return err
 	}
 	defer src.Close()
+	if f.last, err = src.Stat(); err != nil {
+		return err
+	}
 	return f.store.Restore(src)
 }
 
 // Save replaces the file with a snapshot of the store, and returns when that is
 // on the disk. At every moment, and after any error, the file is a whole
-// snapshot: the previous one or this one. It keeps its permission bits; a new
-// file is for its owner alone. After Close, Save fails with [fs.ErrClosed].
+// snapshot: the previous one or this one. It keeps its owner and its permission
+// bits; a new file is for its owner alone. After Close, Save fails with [fs.ErrClosed].
+//
+// If the lock file was removed, Save makes it anew. It fails with [ErrLocked] if
+// another store has used the path meanwhile.
 func (f *File) Save() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	err := fs.ErrClosed
-	if f.lock.Locked() {
-		err = replace(f.path, f.store.Save)
+	if f.lock != nil {
+		err = f.save()
 	}
 	if err != nil {
 		return fmt.Errorf("save %s: %w", f.path, err)
@@ -95,10 +103,41 @@ func (f *File) Save() error {
 	return nil
 }
 
+func (f *File) save() error {
+	if err := f.keepLock(); err != nil {
+		return err
+	}
+	err := replace(f.path, func(w io.Writer) error {
+		if err := f.store.Save(w); err != nil {
+			return err
+		}
+		return f.keepLock() // A large store takes a while.
+	})
+	if !f.lock.Lost() {
+		f.last, _ = os.Stat(f.path)
+	}
+	return err
+}
+
+// keepLock renews a lost lock, unless a save would then overwrite another store's.
+func (f *File) keepLock() error {
+	if !f.lock.Lost() {
+		return nil
+	}
+	if now, err := os.Stat(f.path); err == nil && (f.last == nil || !os.SameFile(now, f.last) || !now.ModTime().Equal(f.last.ModTime())) {
+		return fmt.Errorf("the lock file was removed, and the file has been %w since", ErrLocked)
+	}
+	return f.lock.Renew()
+}
+
 // Close waits for a Save in progress and releases the lock. It neither saves
 // nor closes the store, and may be repeated.
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.lock.Unlock()
+	lock := f.lock
+	if f.lock = nil; lock == nil {
+		return nil
+	}
+	return lock.Unlock()
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/osfile"
 )
 
 func newStore(t *testing.T) *store.Store {
@@ -196,7 +197,7 @@ func TestSaveSyncsTheFileThenRenamesThenSyncsTheDirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f, _ := mustOpen(t, "db")
 	var steps []string
-	swap(t, &fsync, func(f *os.File) error {
+	swap(t, &osfile.Fsync, func(f *os.File) error {
 		info, err := f.Stat()
 		if info.IsDir() {
 			steps = append(steps, "sync the directory")
@@ -205,14 +206,14 @@ func TestSaveSyncsTheFileThenRenamesThenSyncsTheDirectory(t *testing.T) {
 		}
 		return err
 	})
-	swap(t, &rename, func(from, to string) error {
+	swap(t, &osfile.Rename, func(from, to string) error {
 		steps = append(steps, "rename")
 		return os.Rename(from, to)
 	})
 	require.NoError(t, f.Save())
 	assert.Equal(t, []string{"sync 24 bytes", "rename", "sync the directory"}, steps)
 
-	swap(t, &fsync, func(*os.File) error { return syscall.EIO })
+	swap(t, &osfile.Fsync, func(*os.File) error { return syscall.EIO })
 	assert.ErrorIs(t, f.Save(), syscall.EIO)
 	assert.Len(t, steps, 3, "what was not synced must not be renamed")
 }
@@ -222,7 +223,7 @@ func TestOpenRefusesAFileThatCannotBeReplaced(t *testing.T) {
 	save(t, "db", "old")
 	// The answers for a mount point, and for another user's file in a sticky directory.
 	for _, refusal := range []error{syscall.EBUSY, syscall.EPERM} {
-		swap(t, &rename, func(_, _ string) error { return refusal })
+		swap(t, &osfile.Rename, func(_, _ string) error { return refusal })
 		s := newStore(t)
 		_, err := Open("db", s)
 		require.ErrorIs(t, err, refusal)
@@ -241,7 +242,7 @@ func TestOpenNeedsNoRoomAndKeepsTheFilesAge(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, then, info.ModTime())
 
-	swap(t, &fsync, func(*os.File) error { return syscall.ENOSPC })
+	swap(t, &osfile.Fsync, func(*os.File) error { return syscall.ENOSPC })
 	assert.Equal(t, "old", saved(t, "db"))
 }
 

@@ -10,21 +10,21 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Decoder reads the effects of one frame. Their texts are parts of the payload.
-type Decoder struct {
-	Rest    string
+// decoder reads the effects of one frame. Their texts are parts of the payload.
+type decoder struct {
+	rest    string
 	lastKey string
 	err     error
 }
 
 const maxText = 512 << 20
 
-// Next reads an effect into e. Rest must not be empty.
-func (d *Decoder) Next(e *Effect) error {
-	tag := d.Rest[0]
-	d.Rest = d.Rest[1:]
+// next reads an effect into e. rest must not be empty.
+func (d *decoder) next(e *Effect) error {
+	tag := d.rest[0]
+	d.rest = d.rest[1:]
 	*e = Effect{Kind: Kind(tag & kindMask), IsField: tag&fieldFlag != 0, KeyGone: tag&keyGoneFlag != 0, Deadline: deadline.Never}
-	if e.Kind < Put || e.Kind > Told {
+	if e.Kind < Put || e.Kind > Forget {
 		return fmt.Errorf("an effect of unknown kind %d", e.Kind)
 	}
 	if tag&deadlineFlag != 0 {
@@ -55,8 +55,20 @@ func (d *Decoder) Next(e *Effect) error {
 	return d.err
 }
 
+// Each hands fn the effects of a payload, one at a time in the same Effect, up to the
+// first error.
+func Each(payload string, fn func(*Effect) error) (err error) {
+	var e Effect
+	for in := (decoder{rest: payload}); in.rest != "" && err == nil; {
+		if err = in.next(&e); err == nil {
+			err = fn(&e)
+		}
+	}
+	return err
+}
+
 // hash reads fields into a hash that belongs to no store.
-func (d *Decoder) hash(key string) *page.Object {
+func (d *decoder) hash(key string) *page.Object {
 	config := &page.Config{Seed: maphash.MakeSeed()}
 	o := page.NewHash(key, 0, config)
 	for count := d.number(); count > 0 && d.err == nil; count-- {
@@ -69,23 +81,23 @@ func (d *Decoder) hash(key string) *page.Object {
 
 var errIncomplete = errors.New("an incomplete effect")
 
-func (d *Decoder) number() uint64 {
-	n, width := binary.Uvarint([]byte(d.Rest[:min(len(d.Rest), binary.MaxVarintLen64)]))
+func (d *decoder) number() uint64 {
+	n, width := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
 	if width <= 0 {
 		d.err = errIncomplete
 		return 0
 	}
-	d.Rest = d.Rest[width:]
+	d.rest = d.rest[width:]
 	return n
 }
 
-func (d *Decoder) text() string {
+func (d *decoder) text() string {
 	length := d.number()
-	if length > uint64(min(len(d.Rest), maxText)) {
+	if length > uint64(min(len(d.rest), maxText)) {
 		d.err = errIncomplete
 		return ""
 	}
-	text := d.Rest[:length]
-	d.Rest = d.Rest[length:]
+	text := d.rest[:length]
+	d.rest = d.rest[length:]
 	return text
 }

@@ -30,7 +30,12 @@ const (
 	OweHash                    // so has a whole hash, which is Hash
 	Flush                      // every key goes
 	Told                       // the expiry Number has been told
+	Listen                     // expiries are owed from here on
+	Forget                     // they no longer are, and those that were are dropped
 )
+
+// OfExpiries reports whether the effect is on what a listener is owed, and not on the keys.
+func (k Kind) OfExpiries() bool { return k >= Owe && k != Flush }
 
 func (k Kind) hasKey() bool    { return k < Flush }
 func (k Kind) hasValue() bool  { return k == Put || k == Append || k == Copy || k == Rename || k == Owe }
@@ -73,7 +78,7 @@ func (enc *Encoder) Add(e *Effect) {
 		b[at] |= keyGoneFlag
 	}
 	if e.Kind.hasKey() {
-		if e.Key == enc.lastKey {
+		if e.Key == enc.lastKey && e.Key != "" {
 			b[at] |= sameKeyFlag
 		} else {
 			b, enc.lastKey = appendText(b, e.Key), e.Key

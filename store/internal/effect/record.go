@@ -6,18 +6,13 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// AddRecord appends the effects of a change: one or more.
+// AddRecord appends the effects of a change: one or more. It is not for the keys that
+// Restore brings, which only a snapshot records.
 func (enc *Encoder) AddRecord(r *change.Record) {
 	e := Effect{Kind: Delete, IsField: r.Scope == change.Field, Key: r.Key, Field: r.Field, Deadline: deadline.Never}
 	switch {
 	case r.Scope == change.Keyspace:
-		// The keys that come are all that there are.
 		enc.Add(&Effect{Kind: Flush, Deadline: deadline.Never})
-		if r.Cause == change.Written {
-			for o := range r.New.Keyspace.Objects() {
-				enc.addObject(o.Key(), o)
-			}
-		}
 		return
 	case r.Cause == change.Rescheduled:
 		e.Kind, e.Deadline = Reschedule, r.New.Deadline

@@ -65,7 +65,7 @@ type Core interface {
 // keeps what is due.
 type Stage interface {
 	// Load adds a snapshot's keys or, after an error, those that came before it.
-	Load(snapshot io.Reader) error
+	Load(snapshot io.Reader, expiries func(*effect.Effect)) error
 	// Apply makes one change to the keys.
 	Apply(e *effect.Effect) error
 	// Bytes is the memory that the keys take.

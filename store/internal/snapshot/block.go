@@ -19,24 +19,30 @@ import (
 // CRC that takes in its own value can forget what came before.
 const (
 	magic      = "WILTSNAP"
-	version    = 1
 	maxPayload = 64 << 10
 	wordSize   = 4
+)
+
+// A snapshot has the oldest version that can hold it, so that earlier releases read most.
+const (
+	plainVersion    = 1
+	expiriesVersion = 2
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // blockWriter cuts a stream of bytes into blocks. After an error it writes no more.
 type blockWriter struct {
-	dst   io.Writer
-	block []byte // room for the length, then the payload so far
-	sum   uint32
-	begun bool
-	err   error
+	dst     io.Writer
+	block   []byte // room for the length, then the payload so far
+	sum     uint32
+	version uint32
+	begun   bool
+	err     error
 }
 
 func newBlockWriter(dst io.Writer) blockWriter {
-	return blockWriter{dst: dst, block: make([]byte, wordSize, wordSize+maxPayload+wordSize)}
+	return blockWriter{dst: dst, version: plainVersion, block: make([]byte, wordSize, wordSize+maxPayload+wordSize)}
 }
 
 func put[S string | []byte](w *blockWriter, s S) {
@@ -55,7 +61,7 @@ func put[S string | []byte](w *blockWriter, s S) {
 func (w *blockWriter) flush() {
 	if !w.begun {
 		w.begun = true
-		w.emit(binary.BigEndian.AppendUint32([]byte(magic), version))
+		w.emit(binary.BigEndian.AppendUint32([]byte(magic), w.version))
 	}
 	binary.BigEndian.PutUint32(w.block, uint32(len(w.block)-wordSize))
 	w.emit(w.block)
@@ -80,10 +86,11 @@ func (w *blockWriter) end() {
 
 // blockReader hands out the payloads of verified blocks.
 type blockReader struct {
-	src    io.Reader
-	buf    []byte
-	sum    uint32
-	offset int64 // bytes read from src
+	src     io.Reader
+	buf     []byte
+	sum     uint32
+	version uint32
+	offset  int64 // bytes read from src
 }
 
 func newBlockReader(src io.Reader) blockReader {
@@ -130,11 +137,11 @@ func (r *blockReader) header() error {
 	if !r.verify(header) {
 		return bad("the header is damaged")
 	}
-	switch v := binary.BigEndian.Uint32(header[len(magic):]); {
-	case v > version:
-		return bad("format version %d needs a newer release of wilt; this one reads version %d", v, version)
-	case v < version:
-		return bad("there is no format version %d", v)
+	switch r.version = binary.BigEndian.Uint32(header[len(magic):]); {
+	case r.version > expiriesVersion:
+		return bad("format version %d needs a newer release of wilt; this one reads up to version %d", r.version, expiriesVersion)
+	case r.version < plainVersion:
+		return bad("there is no format version %d", r.version)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"strings"
 )
@@ -44,6 +45,9 @@ func (r *Reader) Next() (Record, error) {
 		rec.Deadline = int64(zigzag>>1) ^ -int64(zigzag&1)
 	}
 	r.refuse(r.rules.accept(&rec))
+	if rec.Kind == Expiries && r.in.version < expiriesVersion {
+		r.refuse(errors.New("expiries in version 1"))
+	}
 	rec.Name = r.string()
 	if rec.Kind != Hash {
 		rec.Value = r.string()
@@ -107,7 +111,7 @@ func (r *Reader) uvarint() uint64 {
 
 func (r *Reader) string() string {
 	length := r.uvarint()
-	r.refuse(checkLength(length))
+	r.refuse(r.rules.checkLength(length))
 	if r.err != nil {
 		return ""
 	}

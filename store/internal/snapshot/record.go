@@ -14,6 +14,7 @@ package snapshot
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // ErrBad is wrapped by every error that the input's own bytes cause.
@@ -33,6 +34,9 @@ const (
 	String Kind = 1 // a key that holds a string
 	Hash   Kind = 2 // a key that holds a hash; one or more Field records follow
 	Field  Kind = 3 // a field of the latest Hash
+	// Expiries is what a directory has promised to its listener, as effects of its log.
+	// Such records come before all others, and make the snapshot one of version 2.
+	Expiries Kind = 4
 )
 
 // Record is a key or a field.
@@ -62,6 +66,10 @@ func (g *grammar) accept(r *Record) error {
 		if r.HasDeadline && r.Deadline > maxFieldDeadline {
 			return fmt.Errorf("a field deadline of %d, past the limit", r.Deadline)
 		}
+	case Expiries:
+		if g.last != 0 && g.last != Expiries {
+			return errors.New("expiries after a key")
+		}
 	default:
 		return fmt.Errorf("a record of unknown kind %d", r.Kind)
 	}
@@ -77,8 +85,9 @@ func (g *grammar) endKey() error {
 	return nil
 }
 
-func checkLength(n uint64) error {
-	if n > maxString {
+// checkLength has no limit for Expiries, which may hold a whole hash.
+func (g *grammar) checkLength(n uint64) error {
+	if n > maxString && (g.last != Expiries || n > math.MaxInt) {
 		return fmt.Errorf("a string of %d bytes, past the limit", n)
 	}
 	return nil

@@ -25,9 +25,12 @@ func NewWriter(w io.Writer) *Writer {
 // Reader would refuse.
 func (w *Writer) Write(r Record) error {
 	w.refuse(w.rules.accept(&r))
-	w.refuse(checkLength(uint64(max(len(r.Name), len(r.Value)))))
+	w.refuse(w.rules.checkLength(uint64(max(len(r.Name), len(r.Value)))))
 	if r.Kind == Hash && r.Value != "" {
 		w.refuse(errors.New("a hash with a value"))
+	}
+	if r.Kind == Expiries {
+		w.out.version = expiriesVersion
 	}
 
 	var scratch [1 + 2*binary.MaxVarintLen64]byte

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/store/internal/osfile"
 )
 
 func TestMakeSyncsEachDirectoryThatItChanges(t *testing.T) {
@@ -15,12 +17,12 @@ func TestMakeSyncsEachDirectoryThatItChanges(t *testing.T) {
 		t.Skip("Windows cannot sync a directory")
 	}
 	var synced []string
-	defer func(old func(*os.File) error) { fsync = old }(fsync)
-	fsync = func(f *os.File) error {
+	defer func(old func(*os.File) error) { osfile.Fsync = old }(osfile.Fsync)
+	osfile.Fsync = func(f *os.File) error {
 		synced = append(synced, f.Name())
 		return nil
 	}
 	root := t.TempDir()
-	require.NoError(t, OS(filepath.Join(root, "a", "b")).Make())
+	require.NoError(t, Make(filepath.Join(root, "a", "b")))
 	assert.Equal(t, []string{root, filepath.Join(root, "a")}, synced)
 }

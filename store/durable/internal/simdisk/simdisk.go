@@ -7,11 +7,14 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/wilt/wilt/store/durable/internal/disk"
+	"github.com/wilt/wilt/store/internal/osfile"
 )
 
 // sector is the unit that reaches the disk whole or not at all. It is far
@@ -28,6 +31,8 @@ type Op struct {
 type Disk struct {
 	mu     sync.Mutex
 	before func(Op) error
+	locked bool
+	room   int // if not zero, the most bytes that the files can hold
 	tosses int // decides what a failing sync writes
 	names  map[string]*inode
 	stable map[string]*inode // names as of the last sync
@@ -48,6 +53,47 @@ func (d *Disk) Before(hook func(Op) error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.before = hook
+}
+
+// Limit has writes fail with ENOSPC once the files hold that many bytes. Zero is no limit.
+func (d *Disk) Limit(bytes int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.room = bytes
+}
+
+// free returns the room that is left. It needs the lock.
+func (d *Disk) free() int {
+	if d.room == 0 {
+		return math.MaxInt32
+	}
+	free := d.room
+	for _, n := range d.names {
+		free -= len(n.cached)
+	}
+	return max(free, 0)
+}
+
+// TryLock implements [disk.Dir].
+func (d *Disk) TryLock() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.locked {
+		return osfile.ErrLocked
+	}
+	d.locked = true
+	return nil
+}
+
+// KeepLock implements [disk.Dir].
+func (d *Disk) KeepLock() error { return nil }
+
+// Unlock implements [disk.Dir].
+func (d *Disk) Unlock() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.locked = false
+	return nil
 }
 
 // begin asks the hook, and returns with the lock held.
@@ -145,6 +191,16 @@ func (d *Disk) List() ([]string, error) {
 	return slices.Sorted(maps.Keys(d.names)), nil
 }
 
+// Size implements [disk.Dir].
+func (d *Disk) Size(name string) (int64, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.names[name] == nil {
+		return 0, fs.ErrNotExist
+	}
+	return int64(len(d.names[name].cached)), nil
+}
+
 // Open implements [disk.Dir].
 func (d *Disk) Open(name string) (disk.File, error) {
 	d.mu.Lock()
@@ -156,7 +212,7 @@ func (d *Disk) Open(name string) (disk.File, error) {
 }
 
 // Edit implements [disk.Dir].
-func (d *Disk) Edit(name string, _ int) (disk.File, error) {
+func (d *Disk) Edit(name string) (disk.File, error) {
 	defer d.mu.Unlock()
 	if err := d.begin("edit", name); err != nil {
 		return nil, err
@@ -172,6 +228,9 @@ func (d *Disk) Rename(from, to string) error {
 	defer d.mu.Unlock()
 	if err := d.begin("rename", from); err != nil {
 		return err
+	}
+	if d.names[from] == nil {
+		return fs.ErrNotExist
 	}
 	d.names[to] = d.names[from]
 	delete(d.names, from)
@@ -221,6 +280,11 @@ func (f *file) WriteAt(p []byte, offset int64) (int, error) {
 		end = max(start, (start+len(p)/2)/sector*sector)
 	}
 	n := f.inode
+	if most := len(n.cached) + f.disk.free(); end > most {
+		if end, err = most, syscall.ENOSPC; end <= start {
+			return 0, err
+		}
+	}
 	n.cached = resized(n.cached, max(end, len(n.cached)))
 	for at := start; at < end; at += sector - at%sector {
 		n.dirty[at/sector] = true
@@ -246,6 +310,12 @@ func (f *file) Sync() error {
 	})
 	clear(f.inode.dirty)
 	return err
+}
+
+func (f *file) Named() bool {
+	f.disk.mu.Lock()
+	defer f.disk.mu.Unlock()
+	return f.disk.names[f.name] == f.inode
 }
 
 func (f *file) Close() error {

@@ -8,6 +8,8 @@
 //   - Segment: the file that holds one fixed range of positions. A frame may
 //     cross segments at any byte.
 //   - Cut: the position at which a snapshot was taken. The log before it is needless.
+//     The log skips to a new segment there, so that whole files can go.
+//   - Reserve: the zeros that are written ahead of the log. They hold room on the disk.
 //   - Head: the file that names the cut, and says how far the log was synced.
 //   - Torn tail: what follows the last sound frame, if that is no earlier than
 //     the head says. A crash explains it. Any other fault is damage.
@@ -21,6 +23,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/wilt/wilt/store/durable/internal/disk"
 )
 
 // ErrDamaged is wrapped by the errors that the directory's own contents cause.
@@ -31,7 +35,7 @@ func damaged(file, format string, args ...any) error {
 }
 
 const (
-	headName = "wilt.head"
+	headName = disk.HeadName
 	tempName = "wilt.tmp" // a snapshot that is being written
 )
 
@@ -66,10 +70,10 @@ func sealed(b []byte, from int, seed uint64) []byte {
 	return binary.BigEndian.AppendUint32(b, crc32.Update(uint32(seed), castagnoli, b[from:]))
 }
 
-// sound checks the checksum that ends b.
-func sound(b []byte, seed uint64) bool {
+// sound checks the checksum, with no seed, that ends b.
+func sound(b []byte) bool {
 	body := len(b) - sumSize
-	return crc32.Update(uint32(seed), castagnoli, b[:body]) == binary.BigEndian.Uint32(b[body:])
+	return crc32.Checksum(b[:body], castagnoli) == binary.BigEndian.Uint32(b[body:])
 }
 
 // appendFrame appends the frame that begins at position. fill appends its
@@ -88,6 +92,11 @@ func appendFrame(b []byte, position uint64, fill func([]byte) []byte) []byte {
 	return sealed(b, start, position)
 }
 
+// skipPayload is that of a frame after which the log goes on at the next start of a segment.
+const skipPayload = "\x00"
+
+func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
+
 // head is overwritten in place. It lies within one sector, which a disk writes
 // whole or not at all.
 //
@@ -100,7 +109,7 @@ type head struct {
 
 const (
 	magic      = "WILTHEAD"
-	version    = 1
+	version    = 2                        // Version 1 is the same, but has no skips and fewer kinds of effect.
 	prefixSize = len(magic) + 4 + sumSize // the part that every version shares
 	headSize   = prefixSize + 4 + 8 + 8 + sumSize
 )
@@ -114,13 +123,13 @@ func (h head) encode() []byte {
 }
 
 func decodeHead(b []byte) (head, error) {
-	if len(b) < prefixSize || string(b[:len(magic)]) != magic || !sound(b[:prefixSize], 0) {
+	if len(b) < prefixSize || string(b[:len(magic)]) != magic || !sound(b[:prefixSize]) {
 		return head{}, damaged(headName, "it does not begin as a head does")
 	}
-	if v := binary.BigEndian.Uint32(b[len(magic):]); v != version {
-		return head{}, fmt.Errorf("%s: format version %d needs a newer release of wilt; this one reads version %d", headName, v, version)
+	if v := binary.BigEndian.Uint32(b[len(magic):]); v > version {
+		return head{}, fmt.Errorf("%s: format version %d needs a newer release of wilt; this one reads up to version %d", headName, v, version)
 	}
-	if len(b) != headSize || !sound(b[prefixSize:], 0) {
+	if len(b) != headSize || !sound(b[prefixSize:]) {
 		return head{}, damaged(headName, "it fails its checksum")
 	}
 	b = b[prefixSize:]

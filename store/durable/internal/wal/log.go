@@ -1,7 +1,9 @@
 package wal
 
 import (
-	"runtime"
+	"context"
+	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -15,49 +17,72 @@ import (
 //  2. Write moves the buffer to the segments. The frame now survives the process.
 //  3. Sync syncs those, and then says so in the head. It now survives a power cut.
 //
-// Whoever needs a stage does it, for all frames so far. The order of the locks is
-// syncing, writing, appending.
+// Whoever needs a stage does it, for all frames so far, or has a goroutine of the log do
+// it. The order of the locks is syncing, writing, appending.
 //
-// After any error in stage 2 or 3 the files cannot be trusted: a kernel may drop
-// what it failed to sync, and report success the next time. So the log has then
-// failed, and stays so until Compact has made a new start from a snapshot.
+// A snapshot makes the frames before its cut needless, whichever stage they are at. So
+// Compact is the way out whenever frames cannot be written:
+//
+//   - The log is held while they would take it past its limit, or follow a gap.
+//   - It is stuck while the disk has no room for them. They are tried again each second.
+//   - It is broken after any other error, since its files cannot be trusted then: a kernel
+//     may drop what it failed to sync, and report success the next time.
 type Log struct {
 	dir     disk.Dir
 	options Options
 	size    uint64 // of a segment
-	failure atomic.Pointer[error]
-	// restarts counts the failures that are over, and grows before failure is cleared.
-	restarts atomic.Int64
+
+	broken, stuck        fault
+	full                 fault // why the reserve cannot be kept whole
+	held                 atomic.Bool
+	setbacks, recoveries atomic.Int64
+
+	// The log's weight is its length since base, plus extra.
+	base         atomic.Uint64
+	extra, limit atomic.Int64
 
 	appending sync.Mutex
-	pending   []byte        // the frames before end that are not written
+	sealed    []run         // the frames before pending that are not written
+	pending   []byte        // the frames that end at end
 	end       atomic.Uint64 // changed under appending
+	gap       uint64        // the position after the latest gap that no snapshot covers, or zero
 
-	writing sync.Mutex
-	spare   []byte     // the next pending
-	open    []*segment // in order: the one being filled, and full ones that await a sync
-	newName bool       // a segment was made since the directory was synced
-	written atomic.Uint64
+	writing   sync.Mutex
+	backlog   []run      // taken from the buffer, and not yet written
+	spare     []byte     // the next pending
+	open      []*segment // in order: full ones that await a sync, the current one, the reserve
+	newName   bool       // a segment got its first frame since the directory was synced
+	allocated uint64     // where the reserve ends
+	written   stage
 
-	syncing   sync.Mutex
+	syncing   semaphore
 	head      head
 	headFile  disk.File
 	headDirty bool
-	synced    atomic.Uint64
+	foreign   bool             // the head on the disk is another store's
+	sizes     map[string]int64 // of the files that are needed and are not open
+	synced    stage
 
-	rounding sync.Mutex // guards the two below; nothing is locked under it
-	// round is closed when the sync that callers share is over. It is nil between rounds.
-	round    chan struct{}
-	followed bool // somebody has waited for the latest round
+	doubtful bool // the last Compact failed
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
 // Options configures a log.
 type Options struct {
-	// Mapped makes Write cheap. It is for a log that is seldom synced, since each
-	// sync makes the next write to a mapping a page fault.
-	Mapped bool
-	// Failed is told when the log fails. It must not wait.
-	Failed func()
+	// Reserve is how many bytes are kept allocated past the end.
+	Reserve uint64
+	// Changed is told when the log is held, or begins or ceases to refuse. It must not wait.
+	Changed func()
+	// BlocksCompaction reports whether the calling goroutine holds what a snapshot needs.
+	BlocksCompaction func() bool
+}
+
+// run is frames that follow each other without a skip.
+type run struct {
+	position uint64
+	frames   []byte
 }
 
 // Append adds a frame whose payload fill appends, and returns the position after
@@ -65,112 +90,145 @@ type Options struct {
 func (l *Log) Append(fill func([]byte) []byte) uint64 {
 	l.appending.Lock()
 	defer l.appending.Unlock()
+	return l.append(fill)
+}
+
+func (l *Log) append(fill func([]byte) []byte) uint64 {
 	before := len(l.pending)
 	l.pending = appendFrame(l.pending, l.end.Load(), fill)
 	return l.end.Add(uint64(len(l.pending) - before))
 }
 
-// End returns the position after the last frame.
-func (l *Log) End() uint64 { return l.end.Load() }
+// AppendGap stands for a change that is too large to log, and returns the position after
+// it. Nothing more is written until a snapshot has the change.
+func (l *Log) AppendGap() uint64 {
+	l.appending.Lock()
+	defer l.appending.Unlock()
+	l.gap = l.end.Load() + 1
+	l.skipTo(l.gap)
+	return l.gap
+}
 
-// Progress returns how far the log is synced, and how far it is written.
-func (l *Log) Progress() (synced, written uint64) { return l.synced.Load(), l.written.Load() }
+// skipTo moves the end. It needs l.appending.
+func (l *Log) skipTo(position uint64) {
+	if len(l.pending) > 0 {
+		l.sealed = append(l.sealed, run{l.end.Load() - uint64(len(l.pending)), l.pending})
+		l.pending = nil
+	}
+	l.end.Store(position)
+}
 
-// Failure returns why the log has failed, or nil.
-func (l *Log) Failure() error {
-	if err := l.failure.Load(); err != nil {
+// End returns the position after the last frame whose Append has begun.
+func (l *Log) End() uint64 {
+	l.appending.Lock()
+	defer l.appending.Unlock()
+	return l.end.Load()
+}
+
+// Progress returns how many bytes have been written since the snapshot, and how many of
+// those are not synced.
+func (l *Log) Progress() (written, unsynced int64) {
+	base, synced := l.base.Load(), l.synced.Load() // first, as neither passes what is written
+	end := l.written.Load()
+	return int64(end - base), int64(end - min(synced, end))
+}
+
+// Weight is the log's length since the snapshot, plus what AddWeight was given since.
+func (l *Log) Weight() int64 {
+	base := l.base.Load()
+	return int64(l.end.Load()-base) + l.extra.Load()
+}
+
+// AddWeight accounts for a frame that takes as long to replay as that many bytes more.
+func (l *Log) AddWeight(bytes int64) { l.extra.Add(bytes) }
+
+// Unlimited is the limit that holds nothing back.
+const Unlimited = math.MaxInt64
+
+// SetLimit has the log held while its weight is above limit.
+func (l *Log) SetLimit(limit int64) {
+	l.limit.Store(limit)
+	l.Flush()
+}
+
+// NeedsSnapshot reports whether the log can go on in no other way.
+func (l *Log) NeedsSnapshot() bool { return l.broken.get() != nil || l.hasGap() }
+
+func (l *Log) hasGap() bool {
+	l.appending.Lock()
+	defer l.appending.Unlock()
+	return l.gap != 0
+}
+
+// fault is an error that lasts until it is cleared.
+type fault struct{ atomic.Pointer[error] }
+
+func (f *fault) get() error {
+	if err := f.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// Restarts returns how often the log has recovered from a failure.
-func (l *Log) Restarts() int64 { return l.restarts.Load() }
+// Failure returns why no frame can be written, or nil.
+func (l *Log) Failure() error {
+	if err := l.broken.get(); err != nil {
+		return err
+	}
+	return l.stuck.get()
+}
 
-// attempt runs a step on the files unless the log has failed, and fails the log
-// if the step does.
-func (l *Log) attempt(step func() error) error {
+// Refusal is Failure, or else why frames can be written only as long as the reserve lasts.
+func (l *Log) Refusal() error {
 	if err := l.Failure(); err != nil {
 		return err
 	}
-	err := step()
-	if err != nil {
-		l.fail(err)
+	return l.full.get()
+}
+
+// Setbacks grows just before each time that Refusal begins to give an error.
+func (l *Log) Setbacks() int64 { return l.setbacks.Load() }
+
+// Recoveries counts the times that Refusal has ceased to give an error.
+func (l *Log) Recoveries() int64 { return l.recoveries.Load() }
+
+// raise sets a fault, unless it is set or err is nil, and returns err.
+func (l *Log) raise(f *fault, err error) error {
+	if err != nil && f.get() == nil {
+		l.setbacks.Add(1)
+		cause := err // Only this copy escapes to the heap.
+		f.CompareAndSwap(nil, &cause)
+		l.announce()
 	}
 	return err
 }
 
-func (l *Log) fail(err error) {
-	if l.failure.CompareAndSwap(nil, &err) {
-		l.options.Failed()
-	}
-}
-
-// Write returns once all before position survives the process.
-func (l *Log) Write(position uint64) error {
-	if l.written.Load() >= position {
-		return nil
-	}
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if l.written.Load() >= position {
-		return nil
-	}
-	return l.attempt(l.write)
-}
-
-// Sync returns once all before position survives a power cut. The first caller
-// leads a round; those who come meanwhile wait for it, and then for the next if
-// they came too late.
-func (l *Log) Sync(position uint64) error {
-	for l.synced.Load() < position {
-		l.rounding.Lock()
-		round, company := l.round, l.followed
-		if l.followed = round != nil; round == nil {
-			l.round = make(chan struct{})
+func (l *Log) clear(f *fault) {
+	if f.get() != nil && f.Swap(nil) != nil {
+		if l.Refusal() == nil {
+			l.recoveries.Add(1)
 		}
-		l.rounding.Unlock()
-		if round != nil {
-			<-round
-		} else if err := l.lead(company); err != nil && l.synced.Load() < position {
-			return err
-		}
+		l.announce()
 	}
-	return nil
 }
 
-// gatherYields bounds how long a leader lets others join its round.
-const gatherYields = 8
-
-// lead runs a round. Company says that the last one had followers.
-func (l *Log) lead(company bool) error {
-	defer func() {
-		l.rounding.Lock()
-		defer l.rounding.Unlock()
-		close(l.round)
-		l.round = nil
-	}()
-	// Those whom the last round woke are about to write again. Without them, every
-	// other round would be nearly empty. A lone writer does not yield: that wakes
-	// another thread, which can cost as much as the sync.
-	for i := 0; company && i < gatherYields; i++ {
-		end := l.end.Load()
-		if runtime.Gosched(); l.end.Load() == end {
-			break
-		}
-	}
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	return l.attempt(l.sync)
+// announce has all who wait look at the log's state again.
+func (l *Log) announce() {
+	l.written.changed.Notify()
+	l.synced.changed.Notify()
+	l.options.Changed()
 }
 
-// Settle syncs all so far, and the head too. Only then is damage to it told from
-// a torn tail even after a power cut.
-func (l *Log) Settle() error {
-	if err := l.Sync(l.End()); err != nil {
+// attempt runs a step on the files unless the log is broken, and breaks the log
+// if the step fails.
+func (l *Log) attempt(step func() error) error {
+	if err := l.broken.get(); err != nil {
 		return err
 	}
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	return l.attempt(l.syncHead)
+	return l.raise(&l.broken, step())
 }
+
+var (
+	errHeld   = errors.New("the log waits for a snapshot")
+	errClosed = errors.New("the log is closed")
+)
