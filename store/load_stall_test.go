@@ -174,15 +174,13 @@ func TestALateResultOverwritesNothing(t *testing.T) {
 	}
 }
 
-func TestLoadsThatNeverReturnDoNotPileUp(t *testing.T) {
+func TestASourceThatWasDownForAnHourIsTriedWithinTwoSeconds(t *testing.T) {
 	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
-		h := hang(t)
-		l.traffic(t, scaled(3600, 112), 2*time.Second, h.load)
-		assert.InDelta(t, scaled(20, 13), h.running.Load(), 1)
+		h, seconds := hang(t), scaled(3600, 112)
+		l.traffic(t, seconds, 2*time.Second, h.load)
+		assert.Less(t, h.running.Load(), int64(seconds*2/3))
 
-		start := time.Now()
-		assert.Equal(t, answer{value: "v"}, <-l.ask(t.Context(), takes(0, "v")))
-		assert.Less(t, time.Since(start), time.Hour)
+		assert.Equal(t, answer{value: "v"}, <-l.ask(within(t, 2*time.Second), takes(0, "v")))
 		must(l.Del("k"))
 		assert.Equal(t, answer{value: "w"}, <-l.ask(within(t, time.Millisecond), takes(0, "w")), "healthy loads are not paced")
 	})
@@ -205,14 +203,27 @@ func TestLoadsThatNeverReturnDoNotPileUpOverManyKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, store.Options{})
 		h := hang(t)
-		for i := range 12_000 {
-			_, err := s.GetOrLoad(within(t, time.Second), numbered("k", i), h.load)
-			require.ErrorIs(t, err, context.DeadlineExceeded)
+		miss := func(from, to int, patience time.Duration) (err error) {
+			for i := from; i < to; i++ {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				_, err = s.GetOrLoad(ctx, numbered("k", i), h.load)
+				cancel()
+			}
+			return err
 		}
-		assert.InDelta(t, 10_020, h.running.Load(), 2)
-		for i := range 3 {
-			assert.Equal(t, "v", must(s.GetOrLoad(t.Context(), numbered("healthy", i), takes(0, "v"))))
+		require.ErrorIs(t, miss(0, 12_000, 10*time.Millisecond), context.DeadlineExceeded)
+		assert.InDelta(t, 10_013, h.running.Load(), 2, "past 10,000, one every 1.6 s")
+
+		start := time.Now()
+		var healthy sync.WaitGroup
+		for i := range 500 {
+			healthy.Go(func() { assert.Equal(t, "v", must(s.GetOrLoad(t.Context(), numbered("healthy", i), takes(0, "v")))) })
 		}
+		healthy.Wait()
+		assert.Less(t, time.Since(start), 3*time.Second, "a source that is well again is soon at full speed")
+
+		assert.ErrorIs(t, miss(12_000, 52_000, 1600*time.Millisecond), store.ErrLoadsStuck)
+		assert.EqualValues(t, 50_000, h.running.Load())
 	})
 }
 

@@ -13,8 +13,8 @@
 // first to succeed answers all the flight's callers, so a load that is merely
 // slow still counts. A failure goes only to the callers of that load.
 //
-// Go cannot end a goroutine, so loads that never return can only be started less
-// and less often: see pace.
+// Go cannot end a goroutine, so loads that never return can only be started
+// seldom, and at last not at all: see pace and [Group.admit].
 //
 // A [Table] holds the flights and notes of some keys, under the lock of its
 // [Site]. No loader is called, and nothing is waited for, under that lock.

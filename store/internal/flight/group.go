@@ -6,16 +6,21 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/wilt/wilt/store/internal/errs"
 )
 
 const (
 	maxRefreshes = 64
-	// maxStuck is how many loads may be stuck before those of all entries are paced.
-	maxStuck = 10_000
+	// Past manyStuck stuck loads, those of all entries are paced. At maxStuck none begins.
+	manyStuck, maxStuck = 10_000, 50_000
 
-	// unpaced is how many loads a pace lets pass at once, and firstPause its wait after those.
+	// unpaced is how many loads a pace lets pass at once. Its pause after those doubles
+	// from firstPause, that many times.
 	unpaced    = 4
 	firstPause = 100 * time.Millisecond
+	doublings  = 4
+	lastPause  = firstPause << doublings
 )
 
 // Group is what the tables of one store share. Its settings must not change once
@@ -35,44 +40,62 @@ type Group struct {
 
 	noted, refreshing, stuck atomic.Int64
 
-	mu     sync.Mutex // comes after a site's lock
-	probes pace       // the loads that began with maxStuck stuck
+	mu        sync.Mutex // comes after a site's lock
+	lastProbe time.Time  // when the last load began that had no credit
+	credit    int        // the loads that may begin at once although many are stuck
 }
 
 // DefaultBudget is the Budget of a store that has no reason for a smaller one.
 const DefaultBudget = 8 << 20
 
-// admit reports whether the group has room for a load. If it has, leave must follow.
-func (g *Group) admit() (leave func(), ok bool) {
-	if g.stuck.Load() < maxStuck {
-		return func() {}, true
+// admit reports whether the group has room for a load. While many are stuck, it lets one probe
+// the source after each pause. Each load that returns in time then makes room for two more,
+// until another gets stuck.
+func (g *Group) admit() (ok bool, err error) {
+	if stuck := g.stuck.Load(); stuck < manyStuck {
+		return true, nil
+	} else if stuck >= maxStuck {
+		return false, errs.ErrLoadsStuck
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !g.probes.open() {
-		return nil, false
+	switch {
+	case g.credit > 0:
+		g.credit--
+	case time.Since(g.lastProbe) >= lastPause:
+		g.lastProbe = time.Now()
+	default:
+		return false, nil
 	}
-	added := g.probes.add()
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.probes.remove(added)
-	}, true
+	return true, nil
 }
 
-// pace spaces out loads while earlier ones have not returned. It holds when each
-// of those was added. The pause doubles with each, so a loader that always hangs
-// leaves about 20 in an hour and 33 in a year; and once it is well, it is tried
-// within as long as it was not. A load that returns counts no longer.
+// noteEnd follows a load's return in time, or its cancellation.
+func (g *Group) noteEnd(returned bool) {
+	if !returned {
+		g.stuck.Add(1)
+	}
+	if g.stuck.Load() < manyStuck {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.credit = min(g.credit+2, manyStuck/10); !returned {
+		g.credit = 0
+	}
+}
+
+// pace spaces out an entry's loads while earlier ones have not returned. It holds when the
+// latest of those were added. A load that returns counts no longer.
 type pace []time.Time
 
 func (p pace) open() bool {
-	return len(p) < unpaced || time.Since(p[len(p)-1])>>(len(p)-unpaced) >= firstPause
+	return len(p) < unpaced || time.Since(p[len(p)-1]) >= firstPause<<(len(p)-unpaced)
 }
 
 func (p *pace) add() time.Time {
 	now := time.Now()
-	*p = append(*p, now)
+	*p = append((*p)[max(len(*p)+1-unpaced-doublings, 0):], now)
 	return now
 }
 

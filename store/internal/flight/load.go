@@ -25,14 +25,12 @@ func (t *Table) start(ctx context.Context, f *flight, loader Loader, old *Item) 
 	if !f.slot.overdue.open() {
 		return nil, nil
 	}
-	leave, ok := t.Group.admit()
-	if !ok {
-		return nil, nil
+	if ok, err := t.Group.admit(); !ok {
+		return nil, err
 	}
 	l := &load{flight: f, old: old, failure: answer{done: make(chan struct{})}}
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if err := t.Site.Go(func() { defer leave(); t.run(ctx, l, loader) }); err != nil {
-		leave()
+	if err := t.Site.Go(func() { t.run(ctx, l, loader) }); err != nil {
 		return nil, err
 	}
 	f.live = append(f.live, l)
@@ -66,7 +64,7 @@ func (t *Table) retire(l *load) bool {
 func (t *Table) cancel(l *load) {
 	if t.retire(l) {
 		l.markOverdue()
-		t.Group.stuck.Add(1)
+		t.Group.noteEnd(false)
 	}
 }
 
@@ -158,7 +156,9 @@ func (t *Table) decide(f *flight) (first bool) {
 // finish accounts for a load that has returned, and answers its callers.
 func (t *Table) finish(l *load, end ending) {
 	f, s, g := l.flight, l.flight.slot, t.Group
-	if !t.retire(l) {
+	if t.retire(l) {
+		g.noteEnd(true)
+	} else {
 		g.stuck.Add(-1)
 	}
 	if !l.overdue.IsZero() {
