@@ -3,12 +3,12 @@ package store
 import (
 	"context"
 	"errors"
-	"time"
 )
 
 // Backend is what a service needs to run embedded or on Redis: the data
 // operations, transactions, loading and a context. [*Store] is one, and so are
-// the stores of packages durable and remote. Like [Commands], it is sealed.
+// the stores of packages durable and remote. Like [Commands], it can
+// be wrapped only by embedding it.
 type Backend interface {
 	Commands
 
@@ -28,9 +28,8 @@ type Backend interface {
 	// HGetOrLoad is GetOrLoad for a field.
 	HGetOrLoad(ctx context.Context, key, field string, load Loader) (string, error)
 
-	// Bind returns the same backend, whose calls stop waiting for a server when
-	// ctx ends. It is cheap enough to call per request. An embedded store has no
-	// server to wait for, so its calls go ahead even after ctx has ended.
+	// Bind returns the same backend, whose calls stop waiting when ctx ends. It is
+	// cheap enough to call per request.
 	Bind(ctx context.Context) Backend
 }
 
@@ -49,18 +48,8 @@ func (s *Store) Atomically(keys []string, fn func(tx Commands) error) error {
 	return s.Update(keys, func(tx *Tx) error { return fn(tx) })
 }
 
-// Bind returns s: a context bounds the wait for a server, and there is none.
-func (s *Store) Bind(context.Context) Backend { return s }
-
-// Time returns the time by which deadlines are judged, in whole milliseconds:
-// that of [Options.Clock] here, and the server's in package remote. In a
-// transaction it is the transaction's one instant.
-//
-// Redis: TIME.
-func (o *ops) Time() (now time.Time, err error) {
-	err = o.across(nil, false, func(tx *transaction) error {
-		now = time.UnixMilli(tx.now.UnixMilli())
-		return nil
-	})
-	return now, err
-}
+// Bind returns the same store, whose waits end with ctx: those for a slow event handler, for
+// room under the cap, for a slow transaction and for the disk. A write that has not begun then
+// gives the context's error, and one that is done returns its result. A call that need not
+// wait goes ahead even after ctx has ended.
+func (s *Store) Bind(ctx context.Context) Backend { return &Store{opsOf(s.caller.Bind(ctx))} }

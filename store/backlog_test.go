@@ -75,16 +75,6 @@ func TestASlowHandlerHoldsUpWriters(t *testing.T) {
 		"evictions": {store.Options{MaxBytes: 2000, Eviction: store.EvictLRU}, store.Evicted, func(s *store.Store, _ *handClock, key string) {
 			must(s.Append(key, "v"))
 		}},
-		"writes that reads find expired": {causes: store.Expired, round: func(s *store.Store, clock *handClock, key string) {
-			must(s.SetNX(key, "v", inSecond))
-			clock.Add(time.Second)
-			must(s.Exists(key))
-		}},
-		"transactions that reads find expired": {causes: store.Expired, round: func(s *store.Store, clock *handClock, key string) {
-			must(s.MSetNX(inSecond, store.Pair{Name: key}))
-			clock.Add(time.Second)
-			must(s.DBSize())
-		}},
 		"writes that make room in other shards": {store.Options{MaxBytes: 500}, store.Expired, func(s *store.Store, clock *handClock, key string) {
 			must(s.SetNX(key, "v", expiry.AfterMilli(1)))
 			clock.Add(time.Second)

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/seal"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // Limits on a call's arguments. Past them it fails with [ErrTooLarge].
 const (
 	// MaxStringBytes is the most bytes in a key, a field name or a value.
-	MaxStringBytes = 512 << 20
+	MaxStringBytes = engine.MaxStringBytes
 	// MaxSample is the most fields that HRandFields returns with repeats.
 	MaxSample = 1 << 20
 )
@@ -22,10 +22,10 @@ const (
 // are described on [Store]. [Backend] adds transactions and loading; events,
 // snapshots, stats and the scans by cursor stay with the embedded store.
 //
-// The interface is sealed, so that later releases can add to it. To wrap one,
+// Later releases may add methods, so it cannot be implemented from scratch. To wrap one,
 // embed it.
 type Commands interface {
-	seal.Sealed
+	engine.Linked
 
 	// The clock.
 	Time() (time.Time, error)
@@ -126,6 +126,18 @@ func names(pairs []Pair) []string {
 		names[i] = pair.Name
 	}
 	return names
+}
+
+// sizeOfPairs is engine.SizeOf for the fields of a hash, or for strings with their overhead.
+func sizeOfPairs(key string, pairs []Pair, overhead engine.Size) (total engine.Size) {
+	for _, pair := range pairs {
+		size := engine.SizeOf(key, pair.Name, pair.Value)
+		if size == engine.TooLarge {
+			return size
+		}
+		total, key = total+size+overhead, ""
+	}
+	return total
 }
 
 // Item is one answer of a call that reads several keys or fields.

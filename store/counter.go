@@ -3,10 +3,9 @@ package store
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/number"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -17,7 +16,7 @@ import (
 //
 // Redis: INCR, INCRBY, DECR, DECRBY.
 func (o *ops) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) {
-	return incrKey(o, key, delta, ifNew, change.Added, addInt)
+	return o.addInt(shard.Entry{Key: key}, delta, ifNew)
 }
 
 // IncrByFloat is IncrBy for any number. It adds with Redis's 64-bit mantissa
@@ -26,7 +25,7 @@ func (o *ops) IncrBy(key string, delta int64, ifNew expiry.When) (int64, error) 
 //
 // Redis: INCRBYFLOAT.
 func (o *ops) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64, error) {
-	return incrKey(o, key, delta, ifNew, change.AddedFloat, addFloat)
+	return o.addFloat(shard.Entry{Key: key}, delta, ifNew)
 }
 
 // HIncrBy is IncrBy for a field. With ifNew it makes a fixed-window counter in
@@ -34,7 +33,7 @@ func (o *ops) IncrByFloat(key string, delta float64, ifNew expiry.When) (float64
 //
 // Redis: HINCRBY, followed by HEXPIRE if the field is new.
 func (o *ops) HIncrBy(key, field string, delta int64, ifNew expiry.When) (int64, error) {
-	return incrField(o, key, field, delta, ifNew, change.Added, addInt)
+	return o.addInt(shard.Entry{Key: key, Field: field, IsField: true}, delta, ifNew)
 }
 
 // HIncrByFloat is IncrByFloat for a field. A string gives [ErrWrongType].
@@ -44,103 +43,94 @@ func (o *ops) HIncrByFloat(key, field string, delta float64, ifNew expiry.When) 
 	if math.IsInf(delta, 0) { // here, unlike for a key, Redis looks at nothing else
 		return 0, ErrOverflow
 	}
-	return incrField(o, key, field, delta, ifNew, change.AddedFloat, addFloat)
+	return o.addFloat(shard.Entry{Key: key, Field: field, IsField: true}, delta, ifNew)
 }
 
-func (c core) IncrFloat(key, delta string) (string, error) {
-	return incrKey(c.ops, key, delta, expiry.Never(), change.AddedFloat, addText)
+// IncrOptions adjusts an IncrEx. The zero value has no bounds but the type's.
+type IncrOptions[N int64 | float64] struct {
+	// Min and Max bound the new value, inclusively. Nil is no bound.
+	Min, Max *N
+	// Saturate stops at the bound, where otherwise nothing would change.
+	Saturate bool
+	// KeepDeadline applies the call's When only if the key has no deadline (ENX).
+	KeepDeadline bool
 }
 
-func (c core) HIncrFloat(key, field, delta string) (string, error) {
-	return incrField(c.ops, key, field, delta, expiry.Never(), change.AddedFloat, addText)
-}
-
-// addend is an integer, or a float as a number or as text.
-type addend interface{ int64 | float64 | string }
-
-// adder returns a sum in the form of delta, and as the text to store.
-type adder[N addend] func(stored string, delta N) (N, string, error)
-
-func incrKey[N addend](o *ops, key string, delta N, ifNew expiry.When, verb change.Verb, add adder[N]) (sum N, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeString, ifNew, sizeOf(key, "", "")); err != nil {
-		return sum, err
-	}
-	c.Verb = verb
-	stored := "0"
-	if c.IsString() {
-		stored, c.until = c.Value(), keep
-	}
-	sum, text, err := add(stored, delta)
-	if err == nil {
-		c.put(text)
-	}
-	return sum, err
-}
-
-func incrField[N addend](o *ops, key, field string, delta N, ifNew expiry.When, verb change.Verb, add adder[N]) (sum N, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, ifNew, sizeOf(key, field, "")); err != nil {
-		return sum, err
-	}
-	c.Verb = verb
-	var f shard.Field
-	stored := "0"
-	if c.Find(&f, field); f.Found() {
-		stored, c.until = c.ValueOf(&f), keep
-	}
-	sum, text, err := add(stored, delta)
-	if err == nil {
-		c.putField(&f, text)
-	}
-	return sum, err
-}
-
-func addInt(stored string, delta int64) (int64, string, error) {
-	old, ok := number.ParseInt(stored)
+// IncrEx adds delta to the integer that a key holds, within bounds, and gives
+// the key the deadline when. It returns the new value, and how much it added. A
+// missing key counts as 0. If the sum is out of bounds or outside int64, and
+// opts does not saturate, nothing changes, not even the deadline, and added is 0.
+//
+// It fails with [ErrInvalidArgument] if Min is above Max, with [ErrOverflow] if
+// added does not fit an int64, and with [ErrNotInteger] or [ErrWrongType].
+//
+// Redis: INCREX, with [expiry.Keep] for no option of expiry.
+func (o *ops) IncrEx(key string, delta int64, when expiry.When, opts IncrOptions[int64]) (value, added int64, err error) {
+	bounds, ok := number.IntBounds(opts.Min, opts.Max, opts.Saturate)
 	if !ok {
-		return 0, "", ErrNotInteger
+		return 0, 0, errBounds
 	}
-	sum, _, outcome := number.AddInt(old, delta, number.AnyInt())
-	if outcome != number.Applied {
-		return 0, "", ErrOverflow
+	value, added, outcome, err := o.caller.AddInt(opts.counter(key, when), delta, bounds)
+	if outcome == number.Overflowed {
+		err = ErrOverflow
 	}
-	return sum, strconv.FormatInt(sum, 10), nil
-}
-
-var errNaN = fmt.Errorf("%w: the increment is NaN", ErrNotFloat)
-
-func addFloat(stored string, delta float64) (float64, string, error) {
-	step, ok := number.FromFloat64(delta)
-	if !ok {
-		return 0, "", errNaN
-	}
-	text, err := sumOf(stored, step)
 	if err != nil {
-		return 0, "", err
+		return 0, 0, err
 	}
-	return number.ReadBack(text), text, nil
+	return value, added, nil
 }
 
-func addText(stored, delta string) (string, string, error) {
-	step, ok := number.ParseFloat(delta)
-	if !ok {
-		return "", "", ErrNotFloat
+// IncrExFloat is IncrEx for any number, and adds as IncrByFloat does. Its
+// results are rounded as the stored value is, to 17 decimals. It fails with
+// [ErrInvalidArgument] if Min is above Max or either is NaN, with [ErrNotFloat]
+// if delta is NaN or the value no number, and with [ErrOverflow] if delta, the
+// value or the bound at which it stops is infinite.
+//
+// Redis: INCREX BYFLOAT.
+func (o *ops) IncrExFloat(key string, delta float64, when expiry.When, opts IncrOptions[float64]) (value, added float64, err error) {
+	bounds, ok := number.FloatBounds(opts.Min, opts.Max, opts.Saturate)
+	switch {
+	case !ok:
+		return 0, 0, errBounds
+	case math.IsNaN(delta):
+		return 0, 0, errNaN
+	case math.IsInf(delta, 0):
+		return 0, 0, ErrOverflow
 	}
-	text, err := sumOf(stored, step)
-	return text, text, err
+	step, _ := number.FromFloat64(delta)
+	valueText, addedText, err := o.caller.AddFloatWithin(opts.counter(key, when), step, bounds)
+	if err != nil {
+		return 0, 0, err
+	}
+	return number.ReadBack(valueText), number.ReadBack(addedText), nil
 }
 
-func sumOf(stored string, step number.Float) (string, error) {
-	old, ok := number.ParseFloat(stored)
-	if !ok {
-		return "", ErrNotFloat
+var (
+	errBounds = fmt.Errorf("%w: no value is from Min to Max", ErrInvalidArgument)
+	errNaN    = fmt.Errorf("%w: the increment is NaN", ErrNotFloat)
+)
+
+func (opts IncrOptions[N]) counter(key string, when expiry.When) *engine.Counter {
+	counter := &engine.Counter{Entry: shard.Entry{Key: key}, When: when}
+	if opts.KeepDeadline {
+		counter.Keeps = engine.KeepsIfExpiring
 	}
-	sum, finite := old.Add(step)
-	if !finite {
-		return "", ErrOverflow
+	return counter
+}
+
+func (o *ops) addInt(entry shard.Entry, delta int64, ifNew expiry.When) (int64, error) {
+	sum, _, outcome, err := o.caller.AddInt(&engine.Counter{Entry: entry, When: ifNew, Keeps: engine.KeepsIfExists}, delta, number.AnyInt())
+	if err == nil && outcome != number.Applied {
+		return 0, ErrOverflow
 	}
-	return sum.String(), nil
+	return sum, err
+}
+
+func (o *ops) addFloat(entry shard.Entry, delta float64, ifNew expiry.When) (float64, error) {
+	step, valid := number.FromFloat64(delta)
+	sum, err := o.caller.AddFloat(&engine.Counter{Entry: entry, When: ifNew, Keeps: engine.KeepsIfExists}, step, valid)
+	if sum == "" {
+		return 0, err
+	}
+	return number.ReadBack(sum), err
 }

@@ -164,26 +164,19 @@ func TestAHandlersWorkerGetsItsTurnInACrowd(t *testing.T) {
 	}
 }
 
-func TestAStuckHandlerCostsLittleAndEverMoreSlowly(t *testing.T) {
+func TestAStuckHandlerCostsLittleUntilNobodyWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, store.Options{EventBuffer: 1024}) // or half a MiB
 		handler := stall(s, store.Written)
 		const valuesInBuffer = 8
 		value := strings.Repeat("v", 64<<10)
-		for i := range 300 {
-			go func() { _ = s.Set(numbered("k", i), value, never) }()
-			synctest.Wait()
-		}
-		assert.InDelta(t, 2*valuesInBuffer, s.Stats().Keys, 2, "the others wait before they store")
-		assert.Equal(t, 300, handler.release())
-
-		handler = stall(s, store.Written)
 		written, stop := pour(s, 1, value)
-		time.Sleep(time.Minute)
-		assert.InDelta(t, 10*valuesInBuffer, written.Load(), 2*valuesInBuffer, "a step for each doubling")
-		time.Sleep(time.Hour)
-		assert.InDelta(t, 16*valuesInBuffer, written.Load(), 2*valuesInBuffer)
-		close(handler.gate)
+		time.Sleep(9 * time.Second)
+		assert.InDelta(t, 7*valuesInBuffer, written.Load(), valuesInBuffer, "a step for each doubling")
+		time.Sleep(2 * time.Second)
+		assert.InDelta(t, 128<<20/len(value), written.Load(), 2, "and then up to the bound")
+		assert.ErrorIs(t, s.Set("k", "v", never), store.ErrBacklog)
+		assert.EqualValues(t, written.Load(), handler.release())
 		stop()
 	})
 }

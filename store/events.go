@@ -109,31 +109,37 @@ func (e Event) Fields() iter.Seq2[string, string] {
 //
 // A subscriber to all six causes hears enough to keep an exact copy of the store.
 //
-// No event is lost, unless [Options.DropEvents] is set. When fn falls behind by
-// half of [Options.EventBuffer] the sweeper pauses, which changes no reply. When
-// it falls behind by all of it, a write that causes an event waits before it
-// returns, and after as many writes again every write of data does. Reads never
-// wait, and neither do calls from any store's handlers and loaders. If fn then
-// stands still, it may be waiting for one of those writers, so the store lets the
-// queue grow a step at a time, ever more slowly.
+// No event is lost, unless [Options.DropEvents] is set. When fn is more than
+// [Options.EventBuffer] behind, a write that gives it events waits, in turn, until fn
+// has handled as many or the write's context ends. If fn stands still, the writers go on and the
+// queue grows. Once that holds 128 MiB or, under a cap, [Options.MaxBytes] (at least 4 MiB), the
+// writes that would add to it fail with [ErrBacklog]. Reads and deletions always work.
 //
 // stop returns once fn has handled the events that were queued. Called from one of
 // the store's own handlers or loaders, it drops them instead; from those of any
-// store, or inside a transaction, it returns at once. It can be called again. On a closed store, or with a
-// nil fn, Subscribe does nothing.
+// store, or inside a transaction, it returns at once. It can be called again. On a closed
+// store, or with a nil fn, Subscribe does nothing.
 func (s *Store) Subscribe(causes Cause, fn func(Event)) (stop func()) {
+	return s.SubscribePrefix("", causes, fn)
+}
+
+// SubscribePrefix is [Store.Subscribe] for the keys that begin with prefix. However slow fn is,
+// it has no effect on the calls, the expiries or the subscribers of other keys.
+func (s *Store) SubscribePrefix(prefix string, causes Cause, fn func(Event)) (stop func()) {
 	if fn == nil {
 		return func() {}
 	}
-	end := s.hub.Subscribe(change.Cause(causes), func(c events.Event) {
-		event := Event{
-			Key: c.Key, Field: c.Field, Value: c.Value,
-			Cause: Cause(c.Cause), IsField: c.IsField, KeyGone: c.KeyGone, isHash: c.IsHash, hash: c.Hash,
-		}
-		if c.Deadline != deadline.Never {
-			event.Deadline = time.UnixMilli(c.Deadline.UnixMilli())
-		}
-		fn(event)
-	})
-	return func() { end(!s.env.InTransaction()) }
+	subscription := s.caller.Hub.Subscribe(prefix, change.Cause(causes), func(e events.Event) { fn(eventOf(e)) })
+	return func() { subscription.Stop(s.caller.Reentry() == nil) }
+}
+
+func eventOf(e events.Event) Event {
+	event := Event{
+		Key: e.Key, Field: e.Field, Value: e.Value,
+		Cause: Cause(e.Cause), IsField: e.IsField, KeyGone: e.KeyGone, isHash: e.IsHash, hash: e.Hash,
+	}
+	if e.Deadline != deadline.Never {
+		event.Deadline = time.UnixMilli(e.Deadline.UnixMilli())
+	}
+	return event
 }

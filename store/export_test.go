@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/evict"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -13,26 +13,32 @@ import (
 var NewWithLayout = newStore
 
 // ShardIndex returns the index of a key's shard.
-func (s *Store) ShardIndex(key string) int { return s.shardOf(key).Index() }
+func (s *Store) ShardIndex(key string) int {
+	return s.caller.Group.ShardOf(s.caller.Group.Hash(key)).Index()
+}
+
+// SquashEagerly has even the shortest transaction squash its steps.
+func (s *Store) SquashEagerly() { s.caller.Group.SquashAfter = 0 }
 
 // ObserveUsed tells fn the cap's count whenever a write or an eviction is committed.
 func (s *Store) ObserveUsed(fn func(used int64)) (stop func()) {
-	return s.env.Feed.Observe(change.All, func([]change.Record) { fn(s.env.Used.Load()) })
+	return s.caller.Observe(change.All, func([]change.Record) { fn(s.caller.Group.Used.Load()) })
 }
 
 // PolicyBytes returns the heap that EvictCold takes.
-func (s *Store) PolicyBytes() int { return s.env.Policy.(*evict.Cold).Bytes() }
+func (s *Store) PolicyBytes() int { return s.caller.Group.Policy.(interface{ Bytes() int }).Bytes() }
 
 // Check verifies the structure of every shard, and the byte total of the cap.
 func (s *Store) Check() error {
-	return s.everywhere(false, func(*transaction) error {
-		for sh := range s.env.Each(shard.All) {
+	g := &s.caller.Group
+	return s.caller.Atomically(readAll, func(*engine.Transaction) error {
+		for sh := range g.Each(shard.All) {
 			if err := sh.Check(); err != nil {
 				return err
 			}
 		}
-		if bytes := s.Stats().Bytes; s.env.Used != nil && s.env.Used.Load() != bytes {
-			return fmt.Errorf("the cap counts %d bytes, the shards %d", s.env.Used.Load(), bytes)
+		if bytes := s.Stats().Bytes; g.Used != nil && g.Used.Load() != bytes {
+			return fmt.Errorf("the cap counts %d bytes, the shards %d", g.Used.Load(), bytes)
 		}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/glob"
 	"github.com/wilt/wilt/store/internal/page"
 )
@@ -16,12 +17,12 @@ import (
 //
 // Redis: HLEN.
 func (o *ops) HLen(key string) (int, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return 0, err
 	}
-	if hash := c.Object(); hash != nil {
+	defer k.Release()
+	if hash := k.Object(); hash != nil {
 		return hash.Len(), nil
 	}
 	return 0, nil
@@ -101,21 +102,21 @@ func (o *ops) HScanPage(key string, cursor uint64, pattern string, count int) (p
 
 // pairsFrom reads whole pages from cursor on, until it has count fields.
 func (o *ops) pairsFrom(key string, cursor uint64, count int) (pairs []Pair, next uint64, err error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return nil, 0, err
 	}
+	defer k.Release()
 	if count == math.MaxInt {
-		if hash := c.Object(); hash != nil {
+		if hash := k.Object(); hash != nil {
 			pairs = make([]Pair, 0, hash.Len())
 		}
 	}
 	for next = cursor; next < page.End && len(pairs) < count; {
-		next = c.Page(uint32(next), func(f page.Field) { pairs = append(pairs, Pair{f.Name, f.Value}) })
+		next = k.Page(uint32(next), func(f page.Field) { pairs = append(pairs, Pair{f.Name, f.Value}) })
 	}
 	if cursor == 0 {
-		c.CountRead(len(pairs) > 0)
+		k.CountRead(len(pairs) > 0)
 	}
 	if next >= page.End {
 		next = 0
@@ -132,12 +133,12 @@ func (o *ops) HRandFields(key string, count int) ([]Pair, error) {
 	if count < -MaxSample {
 		return nil, fmt.Errorf("%w: more than %d fields with repeats", ErrTooLarge, MaxSample)
 	}
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return nil, err
 	}
-	hash := c.Object()
+	defer k.Release()
+	hash := k.Object()
 	if hash == nil {
 		return nil, nil
 	}

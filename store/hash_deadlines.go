@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
@@ -28,23 +29,23 @@ func (o *ops) byDeadline(key string, ranking shard.Ranking) ([]Field, error) {
 	if ranking.Size < 0 {
 		return nil, fmt.Errorf("%w: a negative number of fields", ErrInvalidArgument)
 	}
-	var c call
-	defer c.unlock()
-	read := o.read
-	if o.tx == nil && !ranking.Latest { // the search corrects the index as it goes
-		read = o.store.readExclusively
+	read := o.caller.Read
+	if !ranking.Latest { // the search corrects the index as it goes
+		read = o.caller.ReadExclusively
 	}
-	if err := read(&c, key, TypeHash); err != nil {
+	k, err := read(key, engine.Hash)
+	if err != nil {
 		return nil, err
 	}
-	exists := c.Object() != nil
-	if c.CountRead(exists); exists && ranking.Size > 0 {
-		c.RankFields(&ranking)
+	defer k.Release()
+	exists := k.Object() != nil
+	if k.CountRead(exists); exists && ranking.Size > 0 {
+		k.RankFields(&ranking)
 	}
 	best := ranking.Best()
 	fields := make([]Field, len(best))
 	for i, f := range best {
-		fields[i] = Field{f.Field, f.Value, c.ttl(f.Deadline)}
+		fields[i] = Field{f.Field, f.Value, k.TTL(f.Deadline)}
 	}
 	return fields, nil
 }
@@ -53,24 +54,15 @@ func (o *ops) byDeadline(key string, ranking shard.Ranking) ([]Field, error) {
 //
 // Redis: HGETALL with HPTTL or HPEXPIRETIME.
 func (o *ops) HGetAllWithTTL(key string) (map[string]Item, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return nil, err
 	}
-	all := c.liveFields()
-	items := make(map[string]Item, len(all))
-	for _, f := range all {
-		items[f.Name] = Item{f.Value, c.ttl(f.Deadline)}
-	}
-	return items, nil
-}
-
-// liveFields reads the whole hash, and counts the hit or the miss.
-func (c *call) liveFields() (all []page.Field) {
+	defer k.Release()
+	items := map[string]Item{}
 	for next := uint64(0); next < page.End; {
-		next = c.Page(uint32(next), func(f page.Field) { all = append(all, f) })
+		next = k.Page(uint32(next), func(f page.Field) { items[f.Name] = Item{f.Value, k.TTL(f.Deadline)} })
 	}
-	c.CountRead(len(all) > 0)
-	return all
+	k.CountRead(len(items) > 0)
+	return items, nil
 }

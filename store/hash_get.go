@@ -1,43 +1,41 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/shard"
+	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
-// fetch finds a field, and counts the hit or the miss.
-func (c *call) fetch(f *shard.Field, field string) error {
-	if c.Find(f, field); !f.Found() {
-		c.CountRead(false)
-		return ErrNotFound
-	}
-	c.Hit(f)
-	return nil
-}
-
-// fieldItem reads a field, and then gives it the call's When.
-func (c *call) fieldItem(field string) Item {
-	var f shard.Field
-	if c.fetch(&f, field) != nil {
-		item := Item{TTL: expiry.TTLWithout(c.absence())}
-		if c.deletes() {
-			c.DeleteField(&f)
+// fieldItem reads a field, and then gives it the When of a write.
+func fieldItem(k *engine.Key, field string) Item {
+	f := k.Find(field)
+	value, err := k.GetField(&f)
+	if err != nil {
+		item := Item{TTL: expiry.TTLWithout(absence(k))}
+		if k.Deletes() {
+			k.DeleteField(&f)
 		}
 		return item
 	}
-	item := Item{c.ValueOf(&f), c.ttl(f.Deadline)}
-	if until := c.deadlineFor(f.Deadline); until != f.Deadline {
-		c.SetFieldDeadline(&f, until)
+	item := Item{value, k.TTL(f.Deadline)}
+	if until := k.DeadlineFor(f.Deadline); until != f.Deadline {
+		k.SetFieldDeadline(&f, until)
 	}
 	return item
 }
 
-func (c *call) fieldItems(fields []string) []Item {
-	absent := Item{TTL: expiry.TTLWithout(c.absence())}
-	items := make([]Item, len(fields))
+// absentItems returns the items of fields that the hash, as it is when the call begins, lacks.
+func absentItems(k *engine.Key, fields []string) []Item {
+	return slices.Repeat([]Item{{TTL: expiry.TTLWithout(absence(k))}}, len(fields))
+}
+
+// readFields is fieldItem for each field. It leaves the item of one that is not found as it is.
+func readFields(k *engine.Key, fields []string, items []Item) []Item {
 	for i, field := range fields {
-		if items[i] = c.fieldItem(field); !items[i].Found() {
-			items[i] = absent // as the hash was when the call began
+		if item := fieldItem(k, field); item.Found() {
+			items[i] = item
 		}
 	}
 	return items
@@ -47,33 +45,18 @@ func (c *call) fieldItems(fields []string) []Item {
 // a string [ErrWrongType].
 //
 // Redis: HGET.
-func (o *ops) HGet(key, field string) (string, error) {
-	var c call
-	if value, _, sight := o.glance(&c, key, field, true, true); sight != shard.Unsure {
-		return value, c.missIf(sight == shard.Absent)
-	}
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
-		return "", err
-	}
-	var f shard.Field
-	err := c.fetch(&f, field)
-	return c.ValueOf(&f), err
-}
+func (o *ops) HGet(key, field string) (string, error) { return o.caller.Get(key, field, true) }
 
 // HGetWithTTL is HGet and HTTL in one step.
 //
 // Redis: HGET with HPTTL or HPEXPIRETIME.
 func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
-	var c call
-	if value, until, sight := o.glance(&c, key, field, true, true); sight == shard.Alive {
-		return value, c.ttl(until), nil
-	}
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return "", expiry.TTL{}, err
 	}
-	return c.fieldItem(field).unpack()
+	defer k.Release()
+	return fieldItem(k, field).unpack()
 }
 
 // HGetEx is HGet, and gives the field a new deadline if it exists. It makes a
@@ -82,12 +65,12 @@ func (o *ops) HGetWithTTL(key, field string) (string, expiry.TTL, error) {
 //
 // Redis: HGETEX.
 func (o *ops) HGetEx(key, field string, when expiry.When) (_ string, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, 0)
+	if err != nil {
 		return "", err
 	}
-	value, _, err := c.fieldItem(field).unpack()
+	defer k.Commit(&err)
+	value, _, err := fieldItem(k, field).unpack()
 	return value, err
 }
 
@@ -98,16 +81,33 @@ func (o *ops) HGetDel(key, field string) (string, error) {
 	return o.HGetEx(key, field, expiry.After(0))
 }
 
+// HMGet returns an item for each field, in order and in one step. A string gives
+// [ErrWrongType].
+//
+// Redis: HMGET.
+func (o *ops) HMGet(key string, fields ...string) ([]Item, error) {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
+		return nil, err
+	}
+	defer k.Release()
+	items := absentItems(k, fields)
+	if !k.TryGetFields(fields, func(i int, value string, until deadline.Time) { items[i] = Item{value, k.TTL(until)} }) {
+		readFields(k, fields, items)
+	}
+	return items, nil
+}
+
 // HMGetEx is HMGet, and gives each field that exists a new deadline.
 //
 // Redis: HGETEX.
 func (o *ops) HMGetEx(key string, when expiry.When, fields ...string) (_ []Item, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, 0)
+	if err != nil {
 		return nil, err
 	}
-	return c.fieldItems(fields), nil
+	defer k.Commit(&err)
+	return readFields(k, fields, absentItems(k, fields)), nil
 }
 
 // HMGetDel is HMGet, and deletes the fields.

@@ -2,13 +2,9 @@ package store
 
 import (
 	"github.com/wilt/wilt/expiry"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/shard"
 )
-
-// putField gives a field a value, with the call's When.
-func (c *call) putField(f *shard.Field, value string) {
-	c.PutField(f, value, c.deadlineFor(f.Deadline))
-}
 
 func (g guard) holdsFor(f *shard.Field) bool { return f.Found() && g.equal || !f.Found() && g.absent }
 
@@ -39,16 +35,15 @@ func (o *ops) HSetXX(key, field, value string, when expiry.When) (bool, error) {
 }
 
 func (o *ops) setFieldIf(key, field, value string, when expiry.When, g guard) (existed bool, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, sizeOf(key, field, value)); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, engine.SizeOf(key, field, value))
+	if err != nil {
 		return false, err
 	}
-	var f shard.Field
-	c.Find(&f, field)
+	defer k.Commit(&err)
+	f := k.Find(field)
 	existed = f.Found()
 	if g.holdsFor(&f) {
-		c.putField(&f, value)
+		k.SetField(&f, value)
 	}
 	return existed, nil
 }
@@ -78,24 +73,23 @@ func (o *ops) HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error)
 
 // setFieldsIf returns nil unless g holds for every field.
 func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (created []bool, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, sizeOfPairs(key, pairs, 0)); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, sizeOfPairs(key, pairs, 0))
+	if err != nil {
 		return nil, err
 	}
-	var f shard.Field
+	defer k.Commit(&err)
 	if g != always {
 		for _, pair := range pairs {
-			if c.Find(&f, pair.Name); !g.holdsFor(&f) {
+			if f := k.Find(pair.Name); !g.holdsFor(&f) {
 				return nil, nil
 			}
 		}
 	}
 	created = make([]bool, len(pairs))
 	for i, pair := range pairs {
-		c.Find(&f, pair.Name)
+		f := k.Find(pair.Name)
 		created[i] = !f.Found()
-		c.putField(&f, pair.Value)
+		k.SetField(&f, pair.Value)
 	}
 	return created, nil
 }
@@ -105,16 +99,44 @@ func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (
 //
 // Redis: HDEL.
 func (o *ops) HDel(key string, fields ...string) (_ int, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, expiry.Keep(), 0); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, expiry.Keep(), 0)
+	if err != nil {
 		return 0, err
 	}
-	var f shard.Field
+	defer k.Commit(&err)
 	count := 0
 	for _, field := range fields {
-		c.Find(&f, field)
-		count += oneIf(c.DeleteField(&f))
+		f := k.Find(field)
+		count += oneIf(k.DeleteField(&f))
 	}
 	return count, nil
+}
+
+// HSetIfEqual is HSet if the field holds old, and reports whether it set it. It
+// renews a lease that HSetNX took, unless that has run out or passed to another
+// holder. A missing key or field gives false.
+func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (_ bool, err error) {
+	k, err := o.caller.Write(key, engine.Hash, when, engine.SizeOf(key, field, value))
+	if err != nil {
+		return false, err
+	}
+	defer k.Commit(&err)
+	f := k.Find(field)
+	if !f.Found() || k.PeekValueOf(&f) != old {
+		return false, nil
+	}
+	k.SetField(&f, value)
+	return true, nil
+}
+
+// HDelIfEqual deletes a field if it holds value, and reports whether it did. It
+// gives up a lease only for its holder. A string gives [ErrWrongType].
+func (o *ops) HDelIfEqual(key, field, value string) (_ bool, err error) {
+	k, err := o.caller.Write(key, engine.Hash, expiry.Keep(), 0)
+	if err != nil {
+		return false, err
+	}
+	defer k.Commit(&err)
+	f := k.Find(field)
+	return f.Found() && k.PeekValueOf(&f) == value && k.DeleteField(&f), nil
 }

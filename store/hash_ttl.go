@@ -2,38 +2,38 @@ package store
 
 import (
 	"github.com/wilt/wilt/expiry"
-	"github.com/wilt/wilt/store/internal/shard"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // absence says why a field that is not found is not.
-func (c *call) absence() expiry.Result {
-	if c.Resolve() {
+func absence(k *engine.Key) expiry.Result {
+	if k.Exists() {
 		return expiry.NoField
 	}
 	return expiry.NoKey
 }
 
-func (c *call) expireField(field string, cond expiry.Cond) expiry.Result {
-	var f shard.Field
-	if c.Find(&f, field); !f.Found() {
-		if c.deletes() {
-			c.DeleteField(&f)
+func expireField(k *engine.Key, field string, cond expiry.Cond) expiry.Result {
+	f := k.Find(field)
+	if !f.Found() {
+		if k.Deletes() {
+			k.DeleteField(&f)
 		}
-		return c.absence()
+		return absence(k)
 	}
-	result, until := c.judge(cond, f.Deadline)
+	result, until := judge(k, cond, f.Deadline)
 	if result != expiry.NotMet {
-		c.SetFieldDeadline(&f, until)
+		k.SetFieldDeadline(&f, until)
 	}
 	return result
 }
 
-func (c *call) fieldTTL(field string) expiry.TTL {
-	var f shard.Field
-	if c.Find(&f, field); !f.Found() {
-		return expiry.TTLWithout(c.absence())
+func fieldTTL(k *engine.Key, field string) expiry.TTL {
+	f := k.Find(field)
+	if !f.Found() {
+		return expiry.TTLWithout(absence(k))
 	}
-	return c.ttl(f.Deadline)
+	return k.TTL(f.Deadline)
 }
 
 // HExpire gives a field a new deadline if cond holds. It answers NoKey, NoField,
@@ -45,12 +45,12 @@ func (o *ops) HExpire(key, field string, when expiry.When, cond expiry.Cond) (_ 
 	if err := cond.Err(); err != nil {
 		return expiry.NoKey, err
 	}
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, 0)
+	if err != nil {
 		return expiry.NoKey, err
 	}
-	return c.expireField(field, cond), nil
+	defer k.Commit(&err)
+	return expireField(k, field, cond), nil
 }
 
 // HMExpire is HExpire for each field, in order and in one step. NoKey means that
@@ -61,15 +61,15 @@ func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ..
 	if err := cond.Err(); err != nil {
 		return nil, err
 	}
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeHash, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.Hash, when, 0)
+	if err != nil {
 		return nil, err
 	}
+	defer k.Commit(&err)
 	results := make([]expiry.Result, len(fields))
-	absent := c.absence()
+	absent := absence(k)
 	for i, field := range fields {
-		results[i] = max(c.expireField(field, cond), absent)
+		results[i] = max(expireField(k, field, cond), absent)
 	}
 	return results, nil
 }
@@ -79,29 +79,26 @@ func (o *ops) HMExpire(key string, when expiry.When, cond expiry.Cond, fields ..
 //
 // Redis: HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME.
 func (o *ops) HTTL(key, field string) (expiry.TTL, error) {
-	var c call
-	if _, until, sight := o.glance(&c, key, field, true, false); sight == shard.Alive {
-		return c.ttl(until), nil
-	}
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return expiry.TTL{}, err
 	}
-	return c.fieldTTL(field), nil
+	defer k.Release()
+	return fieldTTL(k, field), nil
 }
 
 // HMTTL is HTTL for each field, in order and in one step.
 //
 // Redis: HTTL, HPTTL, HEXPIRETIME, HPEXPIRETIME.
 func (o *ops) HMTTL(key string, fields ...string) ([]expiry.TTL, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeHash); err != nil {
+	k, err := o.caller.Read(key, engine.Hash)
+	if err != nil {
 		return nil, err
 	}
+	defer k.Release()
 	ttls := make([]expiry.TTL, len(fields))
 	for i, field := range fields {
-		ttls[i] = c.fieldTTL(field)
+		ttls[i] = fieldTTL(k, field)
 	}
 	return ttls, nil
 }

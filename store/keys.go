@@ -5,6 +5,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/change"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // Exists counts the keys that exist. A key named twice counts twice.
@@ -15,17 +16,17 @@ func (o *ops) Exists(keys ...string) (count int, err error) {
 		held, err := o.Type(keys[0])
 		return oneIf(held != TypeNone), err
 	}
-	err = o.across(keys, false, func(tx *transaction) error {
-		count = tx.countExisting(keys)
+	err = o.caller.Atomically(engine.Scope{Keys: keys, ReadOnly: true}, func(tx *engine.Transaction) error {
+		count = countExisting(tx, keys)
 		return nil
 	})
 	return count, err
 }
 
-func (tx *transaction) countExisting(keys []string) (count int) {
+func countExisting(tx *engine.Transaction, keys []string) (count int) {
 	for _, key := range keys {
-		c := tx.open(key)
-		count += oneIf(c.Resolve())
+		k := tx.Open(key)
+		count += oneIf(k.Exists())
 	}
 	return count
 }
@@ -41,15 +42,15 @@ func oneIf(b bool) int {
 //
 // Redis: TYPE.
 func (o *ops) Type(key string) (Type, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeNone); err != nil {
+	k, err := o.caller.Read(key, engine.Any)
+	if err != nil {
 		return TypeNone, err
 	}
+	defer k.Release()
 	switch {
-	case !c.Resolve():
+	case !k.Exists():
 		return TypeNone, nil
-	case c.IsString():
+	case k.IsString():
 		return TypeString, nil
 	default:
 		return TypeHash, nil
@@ -62,13 +63,13 @@ func (o *ops) Type(key string) (Type, error) {
 // Redis: DEL, UNLINK, DELEX.
 func (o *ops) Del(keys ...string) (count int, err error) {
 	if len(keys) == 1 {
-		deleted, err := o.delIf(keys[0], TypeNone, always)
+		deleted, err := o.delIf(keys[0], engine.Any, always)
 		return oneIf(deleted), err
 	}
-	err = o.across(keys, true, func(tx *transaction) error {
+	err = o.caller.Atomically(engine.Scope{Keys: keys}, func(tx *engine.Transaction) error {
 		for _, key := range keys {
-			c := tx.open(key)
-			count += oneIf(c.Delete())
+			k := tx.Open(key)
+			count += oneIf(k.Delete())
 		}
 		return nil
 	})
@@ -81,7 +82,7 @@ func (o *ops) Del(keys ...string) (count int, err error) {
 //
 // Redis: RENAME.
 func (o *ops) Rename(from, to string) error {
-	_, err := o.carry(from, to, move, always)
+	_, err := o.transfer(from, to, move, always)
 	return err
 }
 
@@ -89,7 +90,7 @@ func (o *ops) Rename(from, to string) error {
 //
 // Redis: RENAMENX.
 func (o *ops) RenameNX(from, to string) (bool, error) {
-	return o.carry(from, to, move, ifAbsent)
+	return o.transfer(from, to, move, ifAbsent)
 }
 
 // Copy gives another key a copy of a key's contents and all their deadlines,
@@ -98,7 +99,7 @@ func (o *ops) RenameNX(from, to string) (bool, error) {
 //
 // Redis: COPY REPLACE.
 func (o *ops) Copy(from, to string) error {
-	_, err := o.carry(from, to, duplicate, always)
+	_, err := o.transfer(from, to, duplicate, always)
 	return err
 }
 
@@ -106,53 +107,53 @@ func (o *ops) Copy(from, to string) error {
 //
 // Redis: COPY.
 func (o *ops) CopyNX(from, to string) (bool, error) {
-	return o.carry(from, to, duplicate, ifAbsent)
+	return o.transfer(from, to, duplicate, ifAbsent)
 }
 
-type carriage bool
+type transferKind bool
 
 const (
-	move      carriage = false
-	duplicate carriage = true
+	move      transferKind = false
+	duplicate transferKind = true
 )
 
-func (o *ops) carry(from, to string, how carriage, g guard) (carried bool, err error) {
-	err = o.across([]string{from, to}, true, func(tx *transaction) error {
+func (o *ops) transfer(from, to string, how transferKind, g guard) (done bool, err error) {
+	err = o.caller.Atomically(engine.Scope{Keys: []string{from, to}}, func(tx *engine.Transaction) error {
 		if how == duplicate && from == to {
 			return fmt.Errorf("%w: cannot copy a key to itself", ErrInvalidArgument)
 		}
-		source := tx.open(from)
+		source := tx.Open(from)
 		object := source.Object()
 		if object == nil {
 			return ErrNotFound
 		}
-		if target := tx.open(to); !g.holds(&target) {
+		if target := tx.Open(to); !g.holds(&target) {
 			return nil
 		}
-		size := payload(max(len(to)-len(from), 0))
+		size := engine.Size(max(len(to)-len(from), 0))
 		if len(to) > MaxStringBytes {
-			size = tooLarge
+			size = engine.TooLarge
 		} else if how == duplicate {
-			size += payload(object.Bytes())
+			size += engine.Size(object.Bytes())
 		}
-		if _, err := tx.prepareAll(expiry.Keep(), size); err != nil {
+		if _, err := tx.Admit(expiry.Keep(), size, to); err != nil {
 			return err
 		}
 		// Looking for room may have replaced the object, if a Save has it frozen.
-		source = tx.open(from)
-		object, carried = source.Object(), true
-		switch target := tx.open(to); {
+		source = tx.Open(from)
+		object, done = source.Object(), true
+		switch target := tx.Open(to); {
 		case how == duplicate:
 			target.Verb = change.Copied
 			target.Put(object.Copy(to), from)
 		case from != to:
 			target.Verb = change.Renamed
 			target.Put(object.Clone(to), from)
-			source = tx.open(from)
+			source = tx.Open(from)
 			source.Verb = change.Renamed
 			source.Delete()
 		}
 		return nil
 	})
-	return carried, err
+	return done, err
 }

@@ -7,14 +7,15 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/glob"
-	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // scanBatch is how many keys or fields an iterator takes at a time.
 const scanBatch = 256
+
+var readAll = engine.Scope{AllKeys: true, ReadOnly: true}
 
 // Keys returns the keys that match a glob pattern, in no order. The pattern has
 // *, ?, [a-z], [^a] and \ to escape; "*" matches all, and "" only the key "".
@@ -23,10 +24,14 @@ const scanBatch = 256
 //
 // Redis: KEYS.
 func (o *ops) Keys(pattern string) (keys []string, err error) {
-	err = o.everywhere(false, func(tx *transaction) (err error) {
-		within := ops{store: o.store, tx: tx}
-		keys, _, err = within.ScanPage(0, "*", math.MaxInt, TypeNone)
-		return err
+	err = o.caller.Atomically(readAll, func(tx *engine.Transaction) error {
+		for s := range o.caller.Group.Each(shard.All) {
+			listed, _ := s.Scan(nil, 0, math.MaxInt, tx.Now)
+			for _, key := range listed {
+				keys = append(keys, key.Key)
+			}
+		}
+		return nil
 	})
 	// Matching can be slow, so it waits until the store goes on.
 	if keys = slices.DeleteFunc(keys, func(key string) bool { return !glob.Match(pattern, key) }); len(keys) == 0 {
@@ -79,20 +84,7 @@ func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (key
 	if only > TypeHash {
 		return nil, 0, fmt.Errorf("%w: Type(%d) is not a type", ErrInvalidArgument, only)
 	}
-	var now deadline.Time
-	err = o.throughout(0, false, func(tx *transaction) error { now = tx.now; return nil })
-	// A cursor is a shard's index above a position in its table.
-	var listed []shard.Listed
-	shards, count := o.store.env.Shards, max(count, 1)
-	end := uint64(len(shards)) * page.End
-	for next = min(cursor, end); err == nil && next < end && len(listed) < count; {
-		sh := &shards[next/page.End]
-		err = o.visit(sh, func() {
-			var position uint64
-			listed, position = sh.Scan(listed, uint32(next), count-len(listed), now)
-			next += position - next%page.End
-		})
-	}
+	listed, next, err := o.caller.Scan(cursor, max(count, 1))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -101,21 +93,7 @@ func (o *ops) ScanPage(cursor uint64, pattern string, count int, only Type) (key
 			keys = append(keys, key.Key)
 		}
 	}
-	return keys, next % end, nil
-}
-
-// visit calls fn with one shard held, as it is already in a transaction.
-func (o *ops) visit(sh *shard.Shard, fn func()) error {
-	var c call
-	defer c.unlock()
-	if o.tx == nil {
-		c.Join(sh, false, 0)
-		if err := o.store.acquire(&c, sh, shard.Exclusive); err != nil {
-			return err
-		}
-	}
-	fn()
-	return nil
+	return keys, next, nil
 }
 
 // DBSize counts the keys. To be exact it first removes whatever is due;
@@ -123,17 +101,17 @@ func (o *ops) visit(sh *shard.Shard, fn func()) error {
 //
 // Redis: DBSIZE.
 func (o *ops) DBSize() (count int, err error) {
-	err = o.everywhere(false, func(tx *transaction) error {
-		count = tx.countKeys()
+	err = o.caller.Atomically(readAll, func(tx *engine.Transaction) error {
+		count = o.countKeys(tx)
 		return nil
 	})
 	return count, err
 }
 
-func (tx *transaction) countKeys() (count int) {
-	for sh := range tx.store.env.Each(shard.All) {
-		sh.Purge(tx.now)
-		count += sh.Len()
+func (o *ops) countKeys(tx *engine.Transaction) (count int) {
+	for sh := range o.caller.Group.Each(shard.All) {
+		sh.Purge(tx.Now)
+		count += sh.Table().Len()
 	}
 	return count
 }
@@ -143,11 +121,11 @@ func (tx *transaction) countKeys() (count int) {
 //
 // Redis: RANDOMKEY.
 func (o *ops) RandomKey() (key string, err error) {
-	err = o.everywhere(false, func(tx *transaction) error {
-		rank := rand.IntN(max(tx.countKeys(), 1))
-		for sh := range tx.store.env.Each(shard.All) {
-			if rank -= sh.Len(); rank < 0 {
-				key = sh.RandomKey()
+	err = o.caller.Atomically(readAll, func(tx *engine.Transaction) error {
+		rank := rand.IntN(max(o.countKeys(tx), 1))
+		for sh := range o.caller.Group.Each(shard.All) {
+			if rank -= sh.Table().Len(); rank < 0 {
+				key = sh.Table().Random().Name()
 				return nil
 			}
 		}
@@ -160,8 +138,8 @@ func (o *ops) RandomKey() (key string, err error) {
 //
 // Redis: FLUSHALL, FLUSHDB.
 func (o *ops) FlushAll() error {
-	return o.everywhere(true, func(tx *transaction) error {
-		tx.store.env.Clear(tx.now)
+	return o.caller.Atomically(engine.Scope{AllKeys: true}, func(tx *engine.Transaction) error {
+		o.caller.Group.Clear(tx.Now)
 		return nil
 	})
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/wilt/wilt/expiry"
@@ -41,55 +39,14 @@ func Absent(d time.Duration) error {
 //
 // A write or a deletion during the load wins, and the loaded value is not
 // stored. The callers then get what was written or, after a deletion, what was
-// loaded. So they do if the store is too full to keep it.
+// loaded. So they do if the store cannot take it: see [ErrFull] and [ErrBacklog].
 //
 // With [Options.RefreshAhead], a hit may start a load in the background.
 func (s *Store) GetOrLoad(ctx context.Context, key string, load Loader) (string, error) {
-	if s.options.RefreshAhead > 0 {
-		value, ttl, err := s.GetWithTTL(key)
-		return s.afterRead(ctx, flight.Entry{Key: key}, flight.Item{Value: value, TTL: ttl}, err, load)
-	}
-	value, err := s.Get(key)
-	if !errors.Is(err, ErrNotFound) {
-		return value, err
-	}
-	return s.miss(ctx, flight.Entry{Key: key}, load)
+	return s.caller.GetOrLoad(ctx, flight.Entry{Key: key}, load)
 }
 
 // HGetOrLoad is [Store.GetOrLoad] for a field.
 func (s *Store) HGetOrLoad(ctx context.Context, key, field string, load Loader) (string, error) {
-	if s.options.RefreshAhead > 0 {
-		value, ttl, err := s.HGetWithTTL(key, field)
-		return s.afterRead(ctx, flight.Entry{Key: key, Field: field, IsField: true}, flight.Item{Value: value, TTL: ttl}, err, load)
-	}
-	value, err := s.HGet(key, field)
-	if !errors.Is(err, ErrNotFound) {
-		return value, err
-	}
-	return s.miss(ctx, flight.Entry{Key: key, Field: field, IsField: true}, load)
-}
-
-// afterRead is the rest of a GetOrLoad in a store that refreshes.
-func (s *Store) afterRead(ctx context.Context, entry flight.Entry, item flight.Item, err error, load Loader) (string, error) {
-	if errors.Is(err, ErrNotFound) {
-		return s.miss(ctx, entry, load)
-	}
-	if ahead := s.options.RefreshAhead; item.Late(ahead) && !s.env.InTransaction() {
-		s.flightsOf(entry.Key).Refresh(ctx, entry, item, ahead, load)
-	}
-	return item.Value, err
-}
-
-func (s *Store) miss(ctx context.Context, entry flight.Entry, load Loader) (string, error) {
-	if ctx == nil || load == nil {
-		return "", fmt.Errorf("%w: nil context or loader", ErrInvalidArgument)
-	}
-	if s.env.InTransaction() { // the load would wait for its shards
-		return "", errReentered
-	}
-	value, err := s.flightsOf(entry.Key).Miss(ctx, entry, s.options.RefreshAhead, load)
-	if err == nil {
-		s.hub.AfterLoad(ctx)
-	}
-	return value, err
+	return s.caller.GetOrLoad(ctx, flight.Entry{Key: key, Field: field, IsField: true}, load)
 }

@@ -87,6 +87,9 @@ func newModel(w witness) *model {
 	m.store = must(store.NewWithLayout(options,
 		rapid.SampledFrom([]int{1, 64, 2}).Draw(t, "shards"),
 		rapid.SampledFrom([]uint64{0, 0, tags | positions>>3, 0xa << 60, ^uint64(0)}).Draw(t, "blind bits")))
+	if rapid.Bool().Draw(t, "squashed") {
+		m.store.SquashEagerly()
+	}
 	m.heard = record(m.store, m.causes)
 	if m.causes == allCauses && rapid.Bool().Draw(t, "mirrored") {
 		m.mirror = mirrorOf(m.store)

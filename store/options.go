@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/clock"
-	"github.com/wilt/wilt/store/internal/evict"
 )
 
 // Options configures a store. The zero value gives the system clock, a running
@@ -33,9 +32,9 @@ type Options struct {
 	// It chooses among all the store's keys and fields.
 	Eviction Eviction
 
-	// EventBuffer is how many events a subscriber may fall behind before the
-	// store holds back. An event counts once more for every 512 bytes that it
-	// holds. Zero is 16,384, or 8 MiB of large values. See [Store.Subscribe].
+	// EventBuffer is how many events a subscriber may fall behind before writes
+	// wait for it. An event counts once more for every 512 bytes that it holds. Zero is
+	// 16,384, or 8 MiB of large values. See [Store.Subscribe].
 	EventBuffer int
 
 	// DropEvents drops the events that find the buffer full, and counts them in
@@ -60,8 +59,7 @@ const (
 	// of deadline still work; a Set does not, even if its deadline is due.
 	EvictNone Eviction = iota
 	// EvictLRU evicts the strings and single fields that were read or written
-	// least recently, judged from a sample. It costs 4 bytes a field, and reads
-	// of one shard no longer run in parallel.
+	// least recently, which it tells to within about an eighth of the store.
 	EvictLRU
 	// EvictSoonest evicts the keys and fields that expire soonest, so it takes
 	// locks and rate counters first. Once nothing has a deadline it refuses the
@@ -74,22 +72,14 @@ const (
 	EvictCold
 )
 
-var evictions = [...]struct {
-	name      string
-	newPolicy func(*evict.Cap) evict.Policy
-}{
-	EvictNone:    {"EvictNone", nil},
-	EvictLRU:     {"EvictLRU", evict.NewLRU},
-	EvictSoonest: {"EvictSoonest", evict.NewSoonest},
-	EvictCold:    {"EvictCold", evict.NewCold},
-}
+var evictions = [...]string{"EvictNone", "EvictLRU", "EvictSoonest", "EvictCold"}
 
 // String returns the name of the constant.
 func (e Eviction) String() string {
 	if int(e) >= len(evictions) {
 		return fmt.Sprintf("Eviction(%d)", uint8(e))
 	}
-	return evictions[e].name
+	return evictions[e]
 }
 
 const defaultEventBuffer = 16 << 10

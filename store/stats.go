@@ -23,6 +23,10 @@ type Stats struct {
 	ExpiredLazily, ExpiredBySweeper int64
 	// Evicted counts the keys and fields that made room under the cap.
 	Evicted int64
+	// BacklogEvents and Backlog are how many events wait for their handlers, and the bytes
+	// that those hold. They include the expired entries that stay in the store while a handler
+	// of expiries is behind, which are counted about once a second.
+	BacklogEvents, Backlog int64
 	// EventsDropped counts what [Options.DropEvents] dropped.
 	EventsDropped int64
 	// HandlerPanics counts the calls of an event handler that panicked.
@@ -41,27 +45,29 @@ type Stats struct {
 //
 // Redis: INFO.
 func (s *Store) Stats() Stats {
+	db := s.caller.DB
 	stats := Stats{
-		MaxBytes:      s.options.MaxBytes,
-		Hits:          s.env.Hits(),
-		EventsDropped: s.hub.Dropped.Load(),
-		HandlerPanics: s.hub.Panics.Load(),
-		Loads:         s.loads.Loads.Load(),
-		LoadFailures:  s.loads.Failures.Load(),
-		Refreshes:     s.loads.Refreshes.Load(),
+		MaxBytes:      db.Options.MaxBytes,
+		EventsDropped: db.Hub.Dropped.Load(),
+		HandlerPanics: db.Hub.Panics.Load(),
+		Loads:         db.Loads().Loads.Load(),
+		LoadFailures:  db.Loads().Failures.Load(),
+		Refreshes:     db.Loads().Refreshes.Load(),
 	}
-	for sh := range s.env.Each(shard.All) {
-		stats.Keys += sh.Totals.Keys.Load()
-		stats.Fields += sh.Totals.Fields.Load()
-		stats.Bytes += sh.Totals.Bytes.Load()
+	stats.BacklogEvents, stats.Backlog = db.Backlog()
+	for sh := range db.Group.Each(shard.All) {
+		stats.Keys += sh.Stats.Keys.Load()
+		stats.Fields += sh.Stats.Fields.Load()
+		stats.Bytes += sh.Stats.Bytes.Load()
+		stats.Hits += sh.Hits.Load()
 		stats.Misses += sh.Misses.Load()
-		stats.ExpiredLazily += sh.Totals.ExpiredLazily.Load()
-		stats.ExpiredBySweeper += sh.Totals.Swept.Load()
-		stats.Evicted += sh.Totals.Evicted.Load()
+		stats.ExpiredLazily += sh.Stats.ExpiredLazily.Load()
+		stats.ExpiredBySweeper += sh.Stats.Swept.Load()
+		stats.Evicted += sh.Stats.Evicted.Load()
 	}
-	if _, due := s.env.Earliest(shard.All); due != deadline.Never {
+	if _, earliest := db.Group.Earliest(shard.All); earliest != deadline.Never {
 		const longest = deadline.Time(math.MaxInt64 / time.Millisecond)
-		stats.SweepLag = time.Duration(min(max(s.env.Clock(), due)-due, longest)) * time.Millisecond
+		stats.SweepLag = time.Duration(min(max(db.Group.Clock(), earliest)-earliest, longest)) * time.Millisecond
 	}
 	return stats
 }

@@ -1,38 +1,30 @@
 package store
 
 import (
-	"context"
-	"hash/maphash"
-	"sync"
-	"sync/atomic"
+	"time"
 
-	"github.com/wilt/wilt/store/internal/events"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/evict"
-	"github.com/wilt/wilt/store/internal/goroutine"
-	"github.com/wilt/wilt/store/internal/page"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // Store holds strings and hashes in memory, under keys. Keys and single fields
 // can expire. It is safe for concurrent use, and each call is atomic.
 //
-// Make one with [New], and end it with [Store.Close].
-type Store struct {
-	ops
-	options Options
-	env     shard.Env
-	hub     *events.Hub
-	cap     *evict.Cap // nil without MaxBytes
-	closed  atomic.Bool
+// Make one with [New], and end it with [Store.Close]. One that nothing can reach any more, and
+// that has no subscriber, is also freed by the garbage collector.
+type Store struct{ ops }
 
-	transactions sync.Pool // of *transaction
-
-	sweeper   sweeper
-	loads     loads
-	callbacks goroutine.Group // event handlers and loaders
-	lifetime  context.Context // ends at Close
-	end       context.CancelFunc
+// ops has the data operations, written once for both Store and Tx. Package engine tells the
+// shape that each has.
+type ops struct {
+	link
+	caller *engine.Caller
 }
+
+type link = engine.Link
+
+func opsOf(caller *engine.Caller) ops { return ops{engine.LinkTo(caller), caller} }
 
 var _ Commands = (*Store)(nil)
 
@@ -47,20 +39,11 @@ func newStore(options Options, shards int, blind uint64) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{options: options}
-	s.store = s
-	s.lifetime, s.end = context.WithCancel(context.Background())
-	s.env.Config = page.Config{Seed: maphash.MakeSeed(), Blind: blind}
-	s.env.Clock, s.env.DueEarlier = timeSource(options.Clock), s.sweeper.wakeFor
-	s.env.MakeShards(shards)
-	s.hub = events.NewHub(&s.env.Feed, options.EventBuffer, options.DropEvents, &s.callbacks)
-	if options.MaxBytes > 0 {
-		s.cap = evict.NewCap(&s.env, options.MaxBytes, evictions[options.Eviction].newPolicy)
-	}
-	if !options.ManualSweep {
-		s.sweeper.start(s)
-	}
-	return s, nil
+	return &Store{opsOf(engine.Open(engine.Options{
+		Clock: options.Clock, ManualSweep: options.ManualSweep, MaxBytes: options.MaxBytes, Eviction: evict.Kind(options.Eviction),
+		EventBuffer: options.EventBuffer, DropEvents: options.DropEvents, RefreshAhead: options.RefreshAhead,
+		Shards: shards, Blind: blind,
+	}))}, nil
 }
 
 // Close ends the store and frees its data. Later calls fail with [ErrClosed],
@@ -71,22 +54,33 @@ func newStore(options Options, shards int, blind uint64) (*Store, error) {
 // that are already queued, and returns once every goroutine of the store has
 // ended. Called from a handler or a loader, of this store or another, it does not
 // wait for those.
-func (s *Store) Close() error {
-	if s.env.InTransaction() {
-		return errReentered
-	}
-	s.closed.Store(true)
-	// Whoever takes a shard's lock after this sees that the store is closed.
-	for sh := range s.env.Each(shard.All) {
-		sh.Lock()
-		sh.Drop()
-		sh.Unlock()
-	}
-	s.end()
-	s.hub.Close()
-	s.sweeper.running.Wait()
-	s.callbacks.Wait()
-	return nil
-}
+func (s *Store) Close() error { return s.caller.Close() }
 
-func (s *Store) shardOf(key string) *shard.Shard { return s.env.ShardOf(s.env.Hash(key)) }
+// Sweep removes all that has expired, and returns how many fields and keys it
+// removed because their own deadline had passed. It returns once the
+// subscribers have handled every event so far, unless a handler or a loader, of
+// this store or another, calls it. A closed store gives 0. So does a call inside
+// one of the store's own transactions, which is logged with slog.
+//
+// No reply depends on it. It is for [Options.ManualSweep], and for tests that
+// move a mock clock and then look at events.
+func (s *Store) Sweep() int { return s.caller.Sweep() }
+
+// Now returns the time on the store's clock. In a transaction it is the
+// transaction's one instant, in whole milliseconds.
+//
+// Redis: TIME.
+func (o *ops) Now() time.Time { return o.caller.Now() }
+
+// Time returns the time by which deadlines are judged, in whole milliseconds:
+// that of [Options.Clock] here, and the server's in package remote. In a
+// transaction it is the transaction's one instant.
+//
+// Redis: TIME.
+func (o *ops) Time() (now time.Time, err error) {
+	err = o.caller.Atomically(engine.Scope{ReadOnly: true}, func(tx *engine.Transaction) error {
+		now = time.UnixMilli(tx.Now.UnixMilli())
+		return nil
+	})
+	return now, err
+}

@@ -3,70 +3,41 @@ package store
 import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/shard"
+	"github.com/wilt/wilt/store/internal/engine"
 )
-
-// missIf counts a miss, and returns its error, if there was one.
-func (c *call) missIf(missed bool) error {
-	if !missed {
-		return nil
-	}
-	c.CountRead(false)
-	return ErrNotFound
-}
-
-// item reads the key's string, and counts the hit or the miss.
-func (c *call) item() Item {
-	if !c.IsString() {
-		c.CountRead(false)
-		return Item{}
-	}
-	c.Hit(nil)
-	return Item{c.Value(), c.ttl(c.Deadline())}
-}
-
-// value is item without the deadline.
-func (c *call) value() (string, error) {
-	if !c.IsString() {
-		c.CountRead(false)
-		return "", ErrNotFound
-	}
-	c.Hit(nil)
-	return c.Value(), nil
-}
-
-// put makes the key a string, with the call's When.
-func (c *call) put(value string) {
-	c.Purge() // a hash that has lost its last field has no deadline to keep
-	c.PutString(value, c.deadlineFor(c.Deadline()))
-}
 
 // Get returns a key's string. A missing key gives [ErrNotFound], and a hash
 // [ErrWrongType].
 //
 // Redis: GET.
-func (o *ops) Get(key string) (string, error) {
-	var c call
-	if value, _, sight := o.glance(&c, key, "", false, true); sight != shard.Unsure {
-		return value, c.missIf(sight == shard.Absent)
-	}
-	defer c.unlock()
-	if err := o.read(&c, key, TypeString); err != nil {
-		return "", err
-	}
-	return c.value()
-}
+func (o *ops) Get(key string) (string, error) { return o.caller.Get(key, "", false) }
 
 // GetWithTTL is Get and TTL in one step.
 //
 // Redis: GET with PTTL or PEXPIRETIME.
 func (o *ops) GetWithTTL(key string) (string, expiry.TTL, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeString); err != nil {
+	k, err := o.caller.Read(key, engine.String)
+	if err != nil {
 		return "", expiry.TTL{}, err
 	}
-	return c.item().unpack()
+	defer k.Release()
+	value, err := k.Get()
+	if err != nil {
+		return "", expiry.TTL{}, err
+	}
+	return value, k.TTL(k.Deadline()), nil
+}
+
+// MGet returns an item for each key, in order. A key that is missing or holds a
+// hash gives one that is not found.
+//
+// Redis: MGET.
+func (o *ops) MGet(keys ...string) ([]Item, error) {
+	items := make([]Item, len(keys))
+	if err := o.caller.GetStrings(keys, func(i int, value string, ttl expiry.TTL) { items[i] = Item{value, ttl} }); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 // GetEx is Get, and gives the key a new deadline if it exists. A when that is
@@ -74,14 +45,14 @@ func (o *ops) GetWithTTL(key string) (string, expiry.TTL, error) {
 //
 // Redis: GETEX.
 func (o *ops) GetEx(key string, when expiry.When) (_ string, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeString, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.String, when, 0)
+	if err != nil {
 		return "", err
 	}
-	value, err := c.value()
-	if until := c.deadlineFor(c.Deadline()); c.deletes() || err == nil && until != c.Deadline() {
-		c.SetDeadline(until)
+	defer k.Commit(&err)
+	value, err := k.Get()
+	if until := k.DeadlineFor(k.Deadline()); k.Deletes() || err == nil && until != k.Deadline() {
+		k.SetDeadline(until)
 	}
 	return value, err
 }
@@ -90,13 +61,13 @@ func (o *ops) GetEx(key string, when expiry.When) (_ string, err error) {
 //
 // Redis: GETDEL.
 func (o *ops) GetDel(key string) (_ string, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeString, expiry.Keep(), 0); err != nil {
+	k, err := o.caller.Write(key, engine.String, expiry.Keep(), 0)
+	if err != nil {
 		return "", err
 	}
-	value, err := c.value()
-	c.Delete()
+	defer k.Commit(&err)
+	value, err := k.Get()
+	k.Delete()
 	return value, err
 }
 
@@ -114,7 +85,7 @@ func (o *ops) StrLen(key string) (int, error) {
 //
 // Redis: SET (with EX, PX, EXAT, PXAT or KEEPTTL), SETEX, PSETEX.
 func (o *ops) Set(key, value string, when expiry.When) error {
-	_, err := o.setIf(key, value, when, TypeNone, always)
+	_, err := o.setIf(key, value, when, engine.Any, always)
 	return err
 }
 
@@ -122,14 +93,14 @@ func (o *ops) Set(key, value string, when expiry.When) error {
 //
 // Redis: SET NX, SETNX.
 func (o *ops) SetNX(key, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, TypeNone, ifAbsent)
+	return o.setIf(key, value, when, engine.Any, ifAbsent)
 }
 
 // SetXX is Set if the key exists, and reports whether it set it.
 //
 // Redis: SET XX.
 func (o *ops) SetXX(key, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, TypeNone, ifPresent)
+	return o.setIf(key, value, when, engine.Any, ifPresent)
 }
 
 // SetIfEqual is Set if the key holds old, and reports whether it set it. A
@@ -137,7 +108,7 @@ func (o *ops) SetXX(key, value string, when expiry.When) (bool, error) {
 //
 // Redis: SET IFEQ.
 func (o *ops) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, TypeString, guard{old: old, equal: true})
+	return o.setIf(key, value, when, engine.String, guard{old: old, equal: true})
 }
 
 // SetIfNotEqual is Set unless the key holds old, and reports whether it set it.
@@ -145,7 +116,7 @@ func (o *ops) SetIfEqual(key, old, value string, when expiry.When) (bool, error)
 //
 // Redis: SET IFNE.
 func (o *ops) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, TypeString, guard{old: old, absent: true, different: true})
+	return o.setIf(key, value, when, engine.String, guard{old: old, absent: true, different: true})
 }
 
 // guard lists the states of a key or a field in which a write goes ahead.
@@ -160,27 +131,27 @@ var (
 	ifPresent = guard{equal: true, different: true}
 )
 
-func (g guard) holds(c *call) bool {
+func (g guard) holds(k *engine.Key) bool {
 	switch {
-	case !c.Resolve():
+	case !k.Exists():
 		return g.absent
 	case g.equal == g.different:
 		return g.equal
 	default:
-		return g.equal == (c.Value() == g.old)
+		return g.equal == (k.PeekValue() == g.old)
 	}
 }
 
-func (o *ops) setIf(key, value string, when expiry.When, want Type, g guard) (_ bool, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, want, when, sizeOf(key, "", value)); err != nil {
+func (o *ops) setIf(key, value string, when expiry.When, want engine.Type, g guard) (_ bool, err error) {
+	k, err := o.caller.Write(key, want, when, engine.SizeOf(key, "", value))
+	if err != nil {
 		return false, err
 	}
-	if !g.holds(&c) {
+	defer k.Commit(&err)
+	if !g.holds(k) {
 		return false, nil
 	}
-	c.put(value)
+	k.Set(value)
 	return true, nil
 }
 
@@ -189,14 +160,14 @@ func (o *ops) setIf(key, value string, when expiry.When, want Type, g guard) (_ 
 //
 // Redis: GETSET, SET GET.
 func (o *ops) GetSet(key, value string, when expiry.When) (old string, existed bool, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeString, when, sizeOf(key, "", value)); err != nil {
+	k, err := o.caller.Write(key, engine.String, when, engine.SizeOf(key, "", value))
+	if err != nil {
 		return "", false, err
 	}
-	item := c.item()
-	c.put(value)
-	return item.Value, item.Found(), nil
+	defer k.Commit(&err)
+	old, missing := k.Get()
+	k.Set(value)
+	return old, missing == nil, nil
 }
 
 // MSet is Set for each pair, in order and in one step.
@@ -216,15 +187,16 @@ func (o *ops) MSetNX(when expiry.When, pairs ...Pair) (bool, error) {
 
 func (o *ops) setAll(when expiry.When, pairs []Pair, onlyNew bool) (set bool, err error) {
 	keys := names(pairs)
-	err = o.across(keys, true, func(tx *transaction) error {
-		all, err := tx.prepareAll(when, sizeOfPairs("", pairs, keyOverhead))
-		if err != nil || onlyNew && tx.countExisting(keys) > 0 {
+	const keyOverhead = 32 // what a key takes more than a field; it matters only by the thousand
+	err = o.caller.Atomically(engine.Scope{Keys: keys}, func(tx *engine.Transaction) error {
+		until, err := tx.Admit(when, sizeOfPairs("", pairs, keyOverhead), keys...)
+		if err != nil || onlyNew && countExisting(tx, keys) > 0 {
 			return err
 		}
 		for _, pair := range pairs {
-			c := tx.open(pair.Name)
-			c.until = all.until
-			c.put(pair.Value)
+			k := tx.Open(pair.Name)
+			k.Until = until
+			k.Set(pair.Value)
 		}
 		set = true
 		return nil
@@ -237,23 +209,23 @@ func (o *ops) setAll(when expiry.When, pairs []Pair, onlyNew bool) (set bool, er
 //
 // Redis: APPEND.
 func (o *ops) Append(key, suffix string) (_ int, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeString, expiry.Keep(), sizeOf(key, "", suffix)); err != nil {
+	k, err := o.caller.Write(key, engine.String, expiry.Keep(), engine.SizeOf(key, "", suffix))
+	if err != nil {
 		return 0, err
 	}
+	defer k.Commit(&err)
 	switch {
-	case !c.IsString():
-		c.Verb = change.Appended
-		c.put(suffix)
-	case len(c.Value())+len(suffix) > MaxStringBytes:
-		return 0, errTooLarge
-	case o.store.cap != nil && o.store.cap.Outweighs(int64(sizeOf(key, c.Value(), suffix))):
+	case !k.IsString():
+		k.Verb = change.Appended
+		k.Set(suffix)
+	case len(k.PeekValue())+len(suffix) > MaxStringBytes:
+		return 0, engine.ErrStringTooLarge
+	case o.caller.Outweighs(engine.SizeOf(key, k.PeekValue(), suffix)):
 		return 0, ErrFull
 	default:
-		c.Append(suffix)
+		k.Append(suffix)
 	}
-	return len(c.Value()), nil
+	return len(k.PeekValue()), nil
 }
 
 // DelIfEqual deletes a key if it holds value, and reports whether it did. A
@@ -261,7 +233,7 @@ func (o *ops) Append(key, suffix string) (_ int, err error) {
 //
 // Redis: DELEX IFEQ.
 func (o *ops) DelIfEqual(key, value string) (bool, error) {
-	return o.delIf(key, TypeString, guard{old: value, equal: true})
+	return o.delIf(key, engine.String, guard{old: value, equal: true})
 }
 
 // DelIfNotEqual deletes a key if it holds another string than value, and
@@ -269,14 +241,14 @@ func (o *ops) DelIfEqual(key, value string) (bool, error) {
 //
 // Redis: DELEX IFNE.
 func (o *ops) DelIfNotEqual(key, value string) (bool, error) {
-	return o.delIf(key, TypeString, guard{old: value, different: true})
+	return o.delIf(key, engine.String, guard{old: value, different: true})
 }
 
-func (o *ops) delIf(key string, want Type, g guard) (_ bool, err error) {
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, want, expiry.Keep(), 0); err != nil {
+func (o *ops) delIf(key string, want engine.Type, g guard) (_ bool, err error) {
+	k, err := o.caller.Write(key, want, expiry.Keep(), 0)
+	if err != nil {
 		return false, err
 	}
-	return g.holds(&c) && c.Delete(), nil
+	defer k.Commit(&err)
+	return g.holds(k) && k.Delete(), nil
 }

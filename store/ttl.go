@@ -3,19 +3,20 @@ package store
 import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/deadline"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // judge returns what an Expire does to an entry that exists, and the deadline
 // that it would set.
-func (c *call) judge(cond expiry.Cond, current deadline.Time) (expiry.Result, deadline.Time) {
-	until := c.deadlineFor(current)
+func judge(k *engine.Key, cond expiry.Cond, current deadline.Time) (expiry.Result, deadline.Time) {
+	until := k.DeadlineFor(current)
 	switch {
 	case cond&expiry.NX != 0 && current != deadline.Never,
 		cond&expiry.XX != 0 && current == deadline.Never,
 		cond&expiry.GT != 0 && until <= current,
 		cond&expiry.LT != 0 && until >= current:
 		return expiry.NotMet, until
-	case c.Passed(until):
+	case k.Passed(until):
 		return expiry.Deleted, until
 	default:
 		return expiry.Updated, until
@@ -41,20 +42,20 @@ func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (_ expiry.R
 	if err := cond.Err(); err != nil {
 		return expiry.NoKey, err
 	}
-	var c call
-	defer o.commit(&c, &err)
-	if err := o.write(&c, key, TypeNone, when, 0); err != nil {
+	k, err := o.caller.Write(key, engine.Any, when, 0)
+	if err != nil {
 		return expiry.NoKey, err
 	}
-	if !c.Resolve() {
-		if c.deletes() {
-			c.Delete()
+	defer k.Commit(&err)
+	if !k.Exists() {
+		if k.Deletes() {
+			k.Delete()
 		}
 		return expiry.NoKey, nil
 	}
-	result, until := c.judge(cond, c.Deadline())
+	result, until := judge(k, cond, k.Deadline())
 	if result != expiry.NotMet {
-		c.SetDeadline(until)
+		k.SetDeadline(until)
 	}
 	return result, nil
 }
@@ -63,15 +64,15 @@ func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (_ expiry.R
 //
 // Redis: TTL, PTTL, EXPIRETIME, PEXPIRETIME.
 func (o *ops) TTL(key string) (expiry.TTL, error) {
-	var c call
-	defer c.unlock()
-	if err := o.read(&c, key, TypeNone); err != nil {
+	k, err := o.caller.Read(key, engine.Any)
+	if err != nil {
 		return expiry.TTL{}, err
 	}
-	if !c.Resolve() {
+	defer k.Release()
+	if !k.Exists() {
 		return expiry.TTL{}, nil
 	}
-	return c.ttl(c.Deadline()), nil
+	return k.TTL(k.Deadline()), nil
 }
 
 // Persist removes a key's own deadline. It answers NoKey, NoDeadline or Updated.

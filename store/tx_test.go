@@ -112,6 +112,21 @@ func TestATxStaysDeadWhileLaterOnesRun(t *testing.T) {
 	}
 }
 
+func TestACopyOfATxEndsWithIt(t *testing.T) {
+	s := open(t, store.Options{})
+	var copied store.Tx
+	require.NoError(t, s.UpdateAll(func(tx *store.Tx) error {
+		copied = *tx
+		return copied.Set("k", "in time", never)
+	}))
+	assert.ErrorIs(t, copied.Set("k", "stale", never), store.ErrTxDone)
+	require.NoError(t, s.Update([]string{"k"}, func(*store.Tx) error {
+		assert.ErrorIs(t, copied.Set("k", "stale", never), store.ErrTxDone)
+		return nil
+	}))
+	assert.Equal(t, "in time", must(s.Get("k")))
+}
+
 func TestATransactionHasOnlyItsOwnKeys(t *testing.T) {
 	s := openSharded(t, store.Options{}, 1)
 	var keys []string

@@ -125,10 +125,16 @@ func TestTheStoreInsideItsOwnTransactionFails(t *testing.T) {
 	})
 }
 
-func TestTheRaceDetectorFindsThatMistakeWithAnyKey(t *testing.T) {
+func TestATestBinaryFindsThatMistakeWithAnyKey(t *testing.T) {
 	s := open(t, store.Options{})
 	require.NoError(t, s.Update([]string{keyIn(s, 0, "k")}, func(*store.Tx) error {
-		assert.Equal(t, underRace(), s.Set(keyIn(s, 1, "k"), "v", never) != nil)
+		a := validArgs
+		a.key, a.other = keyIn(s, 1, "a"), keyIn(s, 2, "b")
+		a.keys = []string{a.key, a.other}
+		for _, op := range operations {
+			assert.ErrorIs(t, op.run(s, a).err, store.ErrInvalidArgument, op.name)
+		}
+		assert.ErrorIs(t, errOf(s.GetOrLoad(t.Context(), a.key, takes(0, "v"))), store.ErrInvalidArgument)
 		return nil
 	}))
 }

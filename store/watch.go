@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
@@ -11,7 +12,7 @@ import (
 // without holding a lock, and then write only if [Tx.Changed] says that they
 // are as they were.
 type Watch struct {
-	store   *Store
+	db      *engine.DB
 	keys    []*shard.Watch
 	stopped atomic.Bool
 }
@@ -20,12 +21,12 @@ type Watch struct {
 //
 // Redis: WATCH.
 func (s *Store) Watch(keys ...string) (*Watch, error) {
-	w := &Watch{store: s, keys: make([]*shard.Watch, len(keys))}
-	err := s.across(keys, false, func(tx *transaction) error {
+	w := &Watch{db: s.caller.DB, keys: make([]*shard.Watch, len(keys))}
+	err := s.caller.Atomically(engine.Scope{Keys: keys, ReadOnly: true}, func(tx *engine.Transaction) error {
 		for i, key := range keys {
-			c := tx.open(key)
-			c.Purge() // what has expired already is no change
-			w.keys[i] = c.Shard().Watch(key)
+			k := tx.Open(key)
+			k.Purge() // what has expired already is no change
+			w.keys[i] = k.Shard().Watch(key)
 		}
 		return nil
 	})
@@ -41,40 +42,29 @@ func (s *Store) Watch(keys ...string) (*Watch, error) {
 // Redis: UNWATCH.
 func (w *Watch) Stop() {
 	if !w.stopped.Swap(true) {
-		w.store.unwatch(w.keys)
-	}
-}
-
-func (s *Store) unwatch(watches []*shard.Watch) {
-	for i, watch := range watches {
-		sh := s.shardOf(watch.Key)
-		if !sh.Acquire(shard.Exclusive) { // the caller's own transaction is in the way
-			go s.unwatch(watches[i:])
-			return
-		}
-		sh.Unwatch(watch)
-		sh.Unlock()
+		w.db.Unwatch(w.keys)
 	}
 }
 
 // Changed reports whether a watched key or one of its fields has been written,
 // deleted, evicted or given a deadline, or has expired, since w began. A write
 // counts even if it was rolled back. The transaction must declare w's keys.
-func (tx *Tx) Changed(w *Watch) (bool, error) {
-	if w == nil || w.store != tx.store {
+func (tx *Tx) Changed(w *Watch) (changed bool, err error) {
+	if w == nil || w.db != tx.caller.DB {
 		return false, fmt.Errorf("%w: not a watch on this store", ErrInvalidArgument)
 	}
-	if err := tx.usable(false); err != nil {
-		return false, err
+	keys := make([]string, len(w.keys))
+	for i, watch := range w.keys {
+		keys[i] = watch.Key
 	}
-	changed := w.stopped.Load()
-	for _, watch := range w.keys {
-		var c call // which owns no lock
-		if err := tx.read(&c, watch.Key, TypeNone); err != nil {
-			return false, err
+	err = tx.caller.Atomically(engine.Scope{Keys: keys, ReadOnly: true}, func(tx *engine.Transaction) error {
+		changed = w.stopped.Load()
+		for _, watch := range w.keys {
+			k := tx.Open(watch.Key)
+			k.Purge()
+			changed = changed || watch.Changed
 		}
-		c.Purge()
-		changed = changed || watch.Changed
-	}
-	return changed, nil
+		return nil
+	})
+	return changed, err
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/number"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 func incr(db database, args []string) (Reply, error) { return add(db, args[1], 1) }
@@ -53,7 +54,8 @@ func hincrby(db database, args []string) (Reply, error) {
 // digits than the float64 that its exported methods take.
 
 func incrbyfloat(db database, args []string) (Reply, error) {
-	return floatSum(inside.Of(db).IncrFloat(args[1], args[2]))
+	delta, valid := number.ParseFloat(args[2])
+	return floatSum(engine.Of(db).AddFloat(&engine.Counter{Entry: shard.Entry{Key: args[1]}, Keeps: engine.KeepsIfExists}, delta, valid))
 }
 
 func hincrbyfloat(db database, args []string) (Reply, error) {
@@ -64,7 +66,8 @@ func hincrbyfloat(db database, args []string) (Reply, error) {
 	if delta.IsInf() {
 		return Reply{}, refusal("ERR value is NaN or Infinity")
 	}
-	sum, err := inside.Of(db).HIncrFloat(args[1], args[2], args[3])
+	field := shard.Entry{Key: args[1], Field: args[2], IsField: true}
+	sum, err := engine.Of(db).AddFloat(&engine.Counter{Entry: field, Keeps: engine.KeepsIfExists}, delta, true)
 	if errors.Is(err, store.ErrNotFloat) {
 		err = refusal("ERR hash value is not a float")
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/errs"
 )
 
 // refusal is an error in Redis's words, code included.
@@ -57,11 +57,19 @@ func failure(name string, err error) Reply {
 		return Errorf("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	case errors.Is(err, store.ErrFull):
 		return Errorf("OOM command not allowed when used memory > 'maxmemory'.")
-	case errors.Is(err, inside.ErrUnwritable):
+	case errors.Is(err, store.ErrBacklog):
+		return Errorf("OOM command not allowed when %v", err)
+	case errors.Is(err, errs.ErrUnwritable):
 		return Errorf("MISCONF %v", err)
 	default:
 		return Errorf("ERR %v", err)
 	}
+}
+
+// isRefusal reports whether a write was refused for the store's state and not for its own
+// fault. That must not cut a transaction or a script in two.
+func isRefusal(err error) bool {
+	return errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrBacklog) || errors.Is(err, errs.ErrUnwritable)
 }
 
 // maxQuoted is the most bytes of a client's text that an error repeats.

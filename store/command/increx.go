@@ -5,8 +5,10 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
+	"github.com/wilt/wilt/store/internal/errs"
 	"github.com/wilt/wilt/store/internal/number"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 const errCrossedBounds = refusal("ERR LBOUND can't be greater than UBOUND")
@@ -139,8 +141,12 @@ func (o *increxOptions) addFloat(db database, key string) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	sum, added, err := inside.Of(db).IncrExFloatText(key, o.floatDelta, bounds, when, o.enx)
-	if errors.Is(err, inside.ErrInfinite) {
+	counter := &engine.Counter{Entry: shard.Entry{Key: key}, When: when}
+	if o.enx {
+		counter.Keeps = engine.KeepsIfExpiring
+	}
+	sum, added, err := engine.Of(db).AddFloatWithin(counter, o.floatDelta, bounds)
+	if errors.Is(err, errs.ErrInfinite) {
 		err = refusal("ERR value cannot be Infinity")
 	} else if errors.Is(err, store.ErrOverflow) {
 		err = refusal("ERR applied increment would be Infinity")

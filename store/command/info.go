@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
+	"github.com/wilt/wilt/store/internal/shard"
 )
 
 // sectionOrder is Redis's. A host's other sections follow.
@@ -61,13 +62,19 @@ func storeSections(s *store.Store) []Section {
 	figure := func(name string, n int64) store.Pair {
 		return store.Pair{Name: name, Value: strconv.FormatInt(n, 10)}
 	}
-	stats, core := s.Stats(), inside.Of(s)
-	_, policy := core.Cap()
-	expiredKeys, expiredFields, evictedKeys := core.Removed()
+	stats, db := s.Stats(), engine.Of(s)
+	var expiring, expiredKeys, expiredFields, evictedKeys int64
+	for sh := range db.Group.Each(shard.All) {
+		keys := sh.Stats.ExpiredKeys.Load() // it is counted last, and so read first
+		expiredKeys += keys
+		expiredFields += sh.Stats.ExpiredLazily.Load() + sh.Stats.Swept.Load() - keys
+		evictedKeys += sh.Stats.EvictedKeys.Load()
+		expiring += sh.Stats.Expiring.Load()
+	}
 	var databases []store.Pair
 	if stats.Keys > 0 {
 		// An avg_ttl of 0 is Redis's for unknown. A fourth figure would make older monitors skip the line.
-		databases = []store.Pair{{Name: "db0", Value: fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", stats.Keys, core.Expiring())}}
+		databases = []store.Pair{{Name: "db0", Value: fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", stats.Keys, expiring)}}
 	}
 	return []Section{
 		section("Memory",
@@ -76,7 +83,7 @@ func storeSections(s *store.Store) []Section {
 			figure("used_memory_dataset", stats.Bytes),
 			figure("maxmemory", stats.MaxBytes),
 			store.Pair{Name: "maxmemory_human", Value: humanBytes(stats.MaxBytes)},
-			store.Pair{Name: "maxmemory_policy", Value: policy}),
+			store.Pair{Name: "maxmemory_policy", Value: db.Options.Eviction.RedisName()}),
 		section("Stats",
 			figure("expired_subkeys", expiredFields),
 			figure("expired_keys", expiredKeys),
@@ -89,6 +96,8 @@ func storeSections(s *store.Store) []Section {
 			figure("expired_by_sweeper", stats.ExpiredBySweeper),
 			figure("sweep_lag_ms", stats.SweepLag.Milliseconds()),
 			figure("evicted", stats.Evicted),
+			figure("events_waiting", stats.BacklogEvents),
+			figure("events_waiting_bytes", stats.Backlog),
 			figure("events_dropped", stats.EventsDropped),
 			figure("handler_panics", stats.HandlerPanics),
 			figure("loads", stats.Loads),

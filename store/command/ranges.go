@@ -5,7 +5,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 func getrange(db database, args []string) (Reply, error) {
@@ -43,9 +43,8 @@ func setrange(db database, args []string) (Reply, error) {
 		return Reply{}, refusal("ERR offset is out of range")
 	}
 	return atomically(db, key, func(db database) (Reply, error) {
-		core := inside.Of(db)
-		old, err := core.Peek(key)
-		switch maxBytes, _ := core.Cap(); {
+		old, err := peek(db, key)
+		switch maxBytes := engine.Of(db).Options.MaxBytes; {
 		case err != nil || patch == "":
 			return count(len(old), err)
 		case offset > int64(store.MaxStringBytes-len(patch)):
@@ -57,4 +56,17 @@ func setrange(db database, args []string) (Reply, error) {
 		text := old[:min(start, len(old))] + strings.Repeat("\x00", max(start-len(old), 0)) + patch + old[min(end, len(old)):]
 		return count(len(text), db.Set(key, text, expiry.Keep()))
 	})
+}
+
+// peek is Get that counts as no use. A missing key is empty.
+func peek(db database, key string) (string, error) {
+	k, err := engine.Of(db).Read(key, engine.String)
+	if err != nil {
+		return "", err
+	}
+	defer k.Release()
+	if !k.IsString() {
+		return "", nil
+	}
+	return k.Value(), nil
 }

@@ -57,9 +57,9 @@ func (s *Session[C]) runScript(tx *store.Tx, ev *evaluation) error {
 		return store.ErrUndeclaredKey
 	case undo:
 		return undone{ev.reply}
-	case run.refused:
+	case run.refusal != nil:
 		// The script's reply stands, as it has written nothing. A MULTI around it may have.
-		return undone{failure("", store.ErrFull)}
+		return undone{failure("", run.refusal)}
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ type scriptRun[C any] struct {
 
 	effects    int   // commands that wrote, or await the commit
 	bytes      int64 // in their arguments
-	refused    bool  // a write did not fit under the cap
+	refusal    error // of a write that the store could not take
 	undeclared bool  // a command named a key outside the transaction
 }
 
@@ -108,15 +108,17 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 			r.undeclared = true
 			return reply, true
 		}
-		r.refused = r.refused || errors.Is(err, store.ErrFull)
+		if isRefusal(err) {
+			r.refusal = err
+		}
 	}
 	if reply.Kind != KindError && (e.Write || e.onData == nil) {
 		r.effects++
 		r.bytes += footprint(args)
 	}
 	switch {
-	case r.refused && r.effects > 0: // in whichever order: the cap never cuts a script in half
-		return failure(e.Name, store.ErrFull), true
+	case r.refusal != nil && r.effects > 0: // in whichever order: a refusal never cuts a script in half
+		return failure(e.Name, r.refusal), true
 	case r.effects > MaxQueued || r.bytes > MaxQueuedBytes:
 		return Errorf("ERR script wrote too much and was undone: the limits are %d commands and %d bytes", MaxQueued, MaxQueuedBytes), true
 	}

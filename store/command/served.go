@@ -3,7 +3,7 @@ package command
 import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // served is what package server's clients are to their sessions. It names an
@@ -39,7 +39,7 @@ func (s *Session[C]) runData(db database, e *entry[C], args []string) (Reply, er
 	case e.Write && s.served.LabelsWrites():
 		origin := s.served.Origin(e.Name, isTimed(db, e.Name, args))
 		return atomicallyOn(db, e.appendKeys(nil, args), func(tx database) (Reply, error) {
-			inside.Of(tx).Label(origin)
+			engine.Of(tx).Label(origin)
 			return e.onData(tx, args)
 		})
 	}

@@ -188,7 +188,7 @@ func (s *Session[C]) runDataCommands(m *transaction[C]) ([]Reply, error) {
 func (s *Session[C]) runQueued(tx *store.Tx, q *queued[C]) (reply Reply, err error) {
 	switch {
 	case q.onData != nil:
-		if reply, err = s.runOn(tx, q.entry, q.args); errors.Is(err, store.ErrFull) {
+		if reply, err = s.runOn(tx, q.entry, q.args); isRefusal(err) {
 			return reply, undone{reply}
 		}
 	case q.onScript != nil:

@@ -1,17 +1,15 @@
 package command
 
 import (
-	"errors"
-
-	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
+	"github.com/wilt/wilt/store/internal/page"
 )
 
 func touch(db database, args []string) (Reply, error) {
 	return atomicallyOn(db, args[1:], func(db database) (Reply, error) {
 		touched := 0
 		for _, key := range args[1:] {
-			exists, err := inside.Of(db).Touch(key)
+			exists, err := touchKey(db, key)
 			if err != nil {
 				return Reply{}, err
 			}
@@ -21,6 +19,26 @@ func touch(db database, args []string) (Reply, error) {
 		}
 		return count(touched, nil)
 	})
+}
+
+// touchKey counts as a read of all that a key holds.
+func touchKey(db database, key string) (exists bool, err error) {
+	k, err := engine.Of(db).Read(key, engine.Any)
+	if err != nil {
+		return false, err
+	}
+	defer k.Release()
+	if k.IsString() {
+		k.Hit(nil)
+		return true, nil
+	}
+	exists = k.Exists()
+	if k.CountRead(exists); engine.Evicts(db) { // a policy knows fields, and not hashes
+		for next := uint64(0); next < page.End; {
+			next = k.Page(uint32(next), func(page.Field) {})
+		}
+	}
+	return exists, nil
 }
 
 const memorySyntax = "USAGE key [SAMPLES count]"
@@ -56,9 +74,13 @@ func memory(db database, args []string) (Reply, error) {
 			return Reply{}, errSyntax
 		}
 	}
-	bytes, err := inside.Of(db).Bytes(args[2])
-	if errors.Is(err, store.ErrNotFound) {
+	k, err := engine.Of(db).Read(args[2], engine.Any)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer k.Release()
+	if k.Object() == nil {
 		return Reply{}, nil
 	}
-	return count(bytes, err)
+	return count(k.Object().Bytes(), nil)
 }

@@ -203,7 +203,7 @@ func (j *journal) compactLocked() (err error) {
 
 	start, memory, wasStale := time.Now(), j.memory(), false
 	bytes, err := j.log.Compact(func(w io.Writer, cut func()) error {
-		return j.core.SaveAt(w, func() {
+		return j.core.Save(w, func() {
 			wasStale = c.stale.Swap(false) || wasStale
 			cut()
 		})

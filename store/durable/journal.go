@@ -14,7 +14,7 @@ import (
 	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/effect"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // journal is the store's [change.Log]. Under the locks of a write's shards, Append
@@ -23,7 +23,7 @@ import (
 type journal struct {
 	*ledger
 	store  *store.Store
-	core   inside.Core
+	core   *engine.Caller
 	log    *wal.Log
 	always bool
 	sizes  sizes

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/wal"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/errs"
 	"github.com/wilt/wilt/store/internal/osfile"
 )
 
@@ -26,7 +26,7 @@ var (
 	ErrUncertain = errors.New("this change may not last")
 	// ErrUnwritable reports a write that was refused, and changed nothing, because the
 	// disk is full or has failed. It wraps the disk's error.
-	ErrUnwritable = inside.ErrUnwritable
+	ErrUnwritable = errs.ErrUnwritable
 )
 
 // Sync says when writes are made safe from a power cut.

@@ -9,14 +9,14 @@ import (
 	"github.com/wilt/wilt/store/durable/internal/disk"
 	"github.com/wilt/wilt/store/durable/internal/wal"
 	"github.com/wilt/wilt/store/internal/effect"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // found is what a directory holds, staged for a store that is still empty.
 type found struct {
 	store  *store.Store
-	core   inside.Core
-	stage  inside.Stage
+	core   *engine.Caller
+	stage  engine.Stage
 	image  *wal.Image
 	ledger *ledger
 	told   map[uint64]uint64 // a bit for each debt that the log has ended, grouped as in the ledger
@@ -33,7 +33,7 @@ func read(dir disk.Dir, options store.Options, sizes sizes) (*found, error) {
 	if f.store, err = store.New(options); err != nil {
 		return f, err
 	}
-	f.core = inside.Of(f.store)
+	f.core = engine.Of(f.store)
 	f.stage = f.core.Stage()
 	if f.image, err = wal.Look(dir, sizes.segment); err != nil && !errors.Is(err, ErrDamaged) {
 		return f, err

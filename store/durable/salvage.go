@@ -47,7 +47,7 @@ func salvage(dir disk.Dir, sizes sizes) (account string, err error) {
 		return "", damage
 	}
 	f.installView()
-	prefix, err := f.image.Salvage(f.core.SaveAt)
+	prefix, err := f.image.Salvage(f.core.Save)
 	kept := f.store.Stats()
 	return fmt.Sprintf("%v\nkept keys: %d, fields: %d; the old files are copied to %s*", damage, kept.Keys, kept.Fields, prefix), err
 }

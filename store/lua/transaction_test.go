@@ -9,13 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/lua"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 // racingClock is a second later each time that it is read.
@@ -33,7 +34,7 @@ func TestAScriptHasOneInstantOfTheStoresClock(t *testing.T) {
 func TestAScriptIsOneBatch(t *testing.T) {
 	c := newClient(t, store.Options{}, lua.Interpreter{})
 	var batches []int
-	defer inside.Of(c.store).Observe(change.All, func(batch []change.Record) { batches = append(batches, len(batch)) })()
+	defer engine.Of(c.store).Observe(change.All, func(batch []change.Record) { batches = append(batches, len(batch)) })()
 	const script = "redis.call('INCR', 'a') redis.call('INCR', 'b') redis.call('INCR', 'c')"
 	c.eval(script, "a", "b", "c")
 	c.eval(script, "a")

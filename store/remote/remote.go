@@ -8,12 +8,12 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/batch"
-	"github.com/wilt/wilt/store/internal/seal"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // Embedding under these names keeps the fields out of the API.
 type (
-	marker = seal.Seal //nolint:unused // its method is what store.Commands asks for
+	marker = engine.Link //nolint:unused // its method is what store.Commands asks for
 	seam   = batch.Seam
 )
 

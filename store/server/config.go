@@ -9,8 +9,8 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/glob"
-	"github.com/wilt/wilt/store/internal/inside"
 	"github.com/wilt/wilt/store/internal/number"
 )
 
@@ -26,13 +26,13 @@ var configFamily = family{
 }
 
 func (s *Server) settings() []store.Pair {
-	maxBytes, policy := inside.Of(s.store).Cap()
+	options := engine.Of(s.store).Options
 	return []store.Pair{
 		word("appendonly", s.appendOnly()),
 		figure("databases", 1),
 		figure("maxclients", s.opts.MaxConns),
-		figure("maxmemory", maxBytes),
-		word("maxmemory-policy", policy),
+		figure("maxmemory", options.MaxBytes),
+		word("maxmemory-policy", options.Eviction.RedisName()),
 		figure("maxmemory-clients", s.opts.MaxTotalBacklogBytes),
 		{Name: notifySetting, Value: s.notifier.get().String()},
 		figure("proto-max-bulk-len", s.opts.MaxBulkBytes),

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/resp"
 )
 
@@ -75,12 +75,12 @@ func (c *conn) serve() {
 		c.authTimer = time.AfterFunc(strangerTimeout, func() { c.drop("it gave no password") })
 		defer c.authTimer.Stop()
 	}
-	core, ahead, warmed := inside.Of(c.server.store), make([][]byte, 0, 16), 0
+	core, ahead, warmed := engine.Of(c.server.store), make([][]byte, 0, 16), 0
 	for !c.leaving && !c.cut.Load() {
 		// The keys of a pipeline are fetched from memory together, a batch at a time.
 		if warmed--; warmed <= 0 {
 			if ahead, warmed = c.reader.Ahead(ahead[:0]); len(ahead) > 1 {
-				core.Warm(ahead)
+				core.Group.Prefetch(ahead)
 			}
 		}
 		args, err := c.reader.Next(c.server.opts.readLimits(c.authenticated))

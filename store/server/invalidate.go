@@ -9,7 +9,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // invalidator tells the clients that cache what they read when it changes.
@@ -74,7 +74,7 @@ func (v *invalidator) set(t *tracker, mode *trackingMode) {
 
 	switch {
 	case wanted && v.stop == nil:
-		v.stop = inside.Of(v.store).Observe(change.All, v.observe)
+		v.stop = engine.Of(v.store).Observe(change.All, v.observe)
 	case !wanted && v.stop != nil:
 		v.stop()
 		v.stop = nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // notifier publishes a store's changes. It observes only the causes that its
@@ -39,7 +39,7 @@ func (n *notifier) set(f flags) {
 			n.stop()
 		}
 		if n.stop = nil; causes != 0 {
-			n.stop = inside.Of(n.store).Observe(causes, n.observe)
+			n.stop = engine.Of(n.store).Observe(causes, n.observe)
 		}
 		return nil
 	}

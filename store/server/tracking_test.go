@@ -10,14 +10,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func (w *wire) track(options string) *wire {
@@ -157,7 +158,7 @@ func TestAServerObservesOnlyWhileItHasAUseForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, store.Options{}, server.Options{})
 		connect := f.onPipes()
-		observed := inside.Of(f.store).Observed
+		observed := func() bool { return engine.Of(f.store).Group.Feed.Wanted() != 0 }
 		client := connect()
 		assert.False(t, observed())
 		for _, pair := range [][2]string{

@@ -32,6 +32,8 @@ const (
 
 	// All is every cause.
 	All = Expired | Evicted | Deleted | Replaced | Written | Rescheduled
+	// Removals are the causes that no call asks for. They are never undone.
+	Removals = Expired | Evicted
 )
 
 // Scope is what a record is about.
@@ -83,6 +85,21 @@ type Record struct {
 	Old, New State
 	// Origin is the label of the transaction at the time, if it had one.
 	Origin *Origin
+	// Serial is the log's to set, in Append. It is passed on in the record's event.
+	Serial uint64
+
+	// To undo the deletion of a field takes its place in the order of creation and, if
+	// the hash ended with it, the hash's own deadline.
+	Location    page.Location
+	KeyDeadline deadline.Time
+}
+
+// Causes returns the causes of the events that r gives.
+func (r *Record) Causes() Cause {
+	if r.Cause == Written && r.Old.Exists {
+		return Written | Replaced
+	}
+	return r.Cause
 }
 
 // State is a field, a key or the keyspace at one moment.
@@ -111,6 +128,16 @@ func StateOf(o *page.Object) State {
 	}
 }
 
+// Bytes returns about how much memory the state's data holds.
+func (s *State) Bytes() (bytes int64) {
+	if s.Keyspace != nil {
+		for i := range *s.Keyspace {
+			bytes += (*s.Keyspace)[i].Totals().Bytes
+		}
+	}
+	return bytes + int64(len(s.Value)+s.Hash.Summary().Bytes)
+}
+
 // Origin says who made a change. The store only passes it on.
 type Origin struct {
 	Client  int64
@@ -132,7 +159,7 @@ type Log interface {
 	// Append is an [Observer] that returns a position past the batch. Positions
 	// only grow, and are never zero.
 	Append(batch []Record) (position uint64)
-	// Await returns once all before position is as safe as the log promises. A
+	// Await returns once all before position is as safe as the log promises, or ctx ends. A
 	// call that may write calls it last, holding no lock, with the latest position
 	// of its shards, even if it changed nothing: its reply may rest on a change
 	// that is not yet safe. The error becomes the call's.

@@ -70,7 +70,7 @@ func Each(payload string, fn func(*Effect) error) (err error) {
 // hash reads fields into a hash that belongs to no store.
 func (d *decoder) hash(key string) *page.Object {
 	config := &page.Config{Seed: maphash.MakeSeed()}
-	o := page.NewHash(key, 0, config)
+	o := page.NewHash(key, 0)
 	for count := d.number(); count > 0 && d.err == nil; count-- {
 		f := page.Field{Name: d.text(), Value: d.text(), Deadline: deadline.Never}
 		_, spot := o.Locate(f.Name, config.Hash(f.Name))

@@ -8,11 +8,12 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Event is what store.Event describes. Its names hold no other memory.
+// Event is what store.Event describes. Its names keep no large value from being collected.
 type Event struct {
 	Key, Field, Value string
 	Deadline          deadline.Time
 	Hash              *page.Object // if a whole hash went
+	Serial            uint64       // that of its record
 	Cause             change.Cause
 	IsField, KeyGone  bool
 	IsHash            bool
@@ -21,39 +22,24 @@ type Event struct {
 // bytesPerWeight is how many bytes weigh as much as one more event.
 const bytesPerWeight = 512
 
-// weightOf is the unit of every backlog and bound, which so limit both the number
-// of events and their bytes.
-func weightOf(bytes int64) int64 { return 1 + bytes/bytesPerWeight }
+func (e *Event) weight() int64 { return 1 + (int64(len(e.Key))+e.dataBytes())/bytesPerWeight }
 
-func (e *Event) weight() int64 {
-	bytes := int64(len(e.Key)) + int64(len(e.Field)) + int64(len(e.Value))
+func (e *Event) dataBytes() int64 {
+	bytes := int64(len(e.Field)) + int64(len(e.Value))
 	if e.Hash != nil {
 		bytes += int64(e.Hash.Bytes())
 	}
-	return weightOf(bytes)
+	return bytes
 }
 
-// ownNames copies the names, which may point into a large value or into the
-// buffer of whoever made the call.
-func (e *Event) ownNames() {
-	var names strings.Builder
-	names.Grow(len(e.Key) + len(e.Field))
-	names.WriteString(e.Key)
-	names.WriteString(e.Field)
-	e.Key, e.Field = names.String()[:len(e.Key)], names.String()[len(e.Key):]
-}
-
-// translate queues the events of a record. It needs hub.mu.
-func (s *subscriber) translate(r *change.Record) {
-	if r.Causes()&s.causes == 0 {
-		return
-	}
+// translate queues the events of a record. It needs s.mu.
+func (s *Subscription) translate(r *change.Record) {
 	switch {
-	case r.Scope == change.Keyspace && r.Cause == change.Deleted:
+	case r.Scope == change.Keyspace && r.Cause&s.causes&change.Deleted != 0:
 		for o := range r.Old.Keyspace.Objects() {
 			s.tell(change.Deleted, &change.Record{Key: o.Key(), KeyGone: true}, change.StateOf(o))
 		}
-	case r.Scope == change.Keyspace:
+	case r.Scope == change.Keyspace && r.Cause == change.Written:
 		for o := range r.New.Keyspace.Objects() {
 			s.tellWritten(&change.Record{Key: o.Key(), New: change.StateOf(o)})
 		}
@@ -71,24 +57,30 @@ func (s *subscriber) translate(r *change.Record) {
 
 // tellWritten tells of a whole hash as if its fields had been written one by one,
 // since an event has room for one deadline only.
-func (s *subscriber) tellWritten(r *change.Record) {
-	if r.New.Hash == nil {
+func (s *Subscription) tellWritten(r *change.Record) {
+	switch {
+	case !s.hears(r.Key, change.Written):
+	case r.New.Hash == nil:
 		s.tell(change.Written, r, r.New)
-		return
-	}
-	for f := range r.New.Hash.Fields() {
-		s.tell(change.Written, &change.Record{Scope: change.Field, Key: r.Key, Field: f.Name},
-			change.State{Value: f.Value, Deadline: f.Deadline})
-	}
-	if r.New.Deadline != deadline.Never {
-		s.tell(change.Rescheduled, r, change.State{IsHash: true, Deadline: r.New.Deadline})
+	default:
+		for f := range r.New.Hash.Fields() {
+			s.tell(change.Written, &change.Record{Scope: change.Field, Key: r.Key, Field: f.Name},
+				change.State{Value: f.Value, Deadline: f.Deadline})
+		}
+		if r.New.Deadline != deadline.Never {
+			s.tell(change.Rescheduled, r, change.State{IsHash: true, Deadline: r.New.Deadline})
+		}
 	}
 }
 
-func (s *subscriber) tell(cause change.Cause, r *change.Record, state change.State) {
-	if s.causes&cause != 0 {
-		s.enqueue(Event{
-			Key: r.Key, Field: r.Field, Value: state.Value, Deadline: state.Deadline, Hash: state.Hash,
+func (s *Subscription) hears(key string, cause change.Cause) bool {
+	return s.causes&cause != 0 && strings.HasPrefix(key, s.prefix)
+}
+
+func (s *Subscription) tell(cause change.Cause, r *change.Record, state change.State) {
+	if s.hears(r.Key, cause) {
+		s.enqueue(&Event{
+			Key: r.Key, Field: r.Field, Value: state.Value, Deadline: state.Deadline, Hash: state.Hash, Serial: r.Serial,
 			Cause: cause, IsField: r.Scope == change.Field, KeyGone: r.KeyGone, IsHash: state.IsHash,
 		})
 	}

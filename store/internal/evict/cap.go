@@ -8,19 +8,20 @@
 // that are busy unless they hold much of the data, and each spares what it stored.
 //
 // So the store is over its cap for a moment. To bound that, a write that is large,
-// or that finds the store well over its cap, takes on a debt of its size until it
-// has evicted. While debts and data together exceed the cap by an allowance, further
-// writes let go of their lock and wait.
+// or that finds the store well over its cap, holds a reservation of its size until it
+// has evicted. While reservations and data together exceed the cap by an allowance,
+// further writes let go of their lock and wait.
 package evict
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-// Policy chooses what to evict.
-type Policy interface {
+// policy chooses what to evict.
+type policy interface {
 	shard.Policy
 	// evictsAnything tells a policy that always finds a victim from one that needs
 	// deadlines.
@@ -32,12 +33,12 @@ type Policy interface {
 
 // Cap is the limit on one store's bytes.
 type Cap struct {
-	env    *shard.Env
-	policy Policy // nil if the store never evicts
+	group  *shard.Group
+	policy policy // nil if the store never evicts
 	max    int64
 	// ceiling is max plus the allowance.
 	ceiling int64
-	// small is the largest write that needs no debt. One on each shard at once adds
+	// small is the largest write that needs no reservation. One on each shard at once adds
 	// no more than a sixteenth of the cap.
 	small int64
 	// headroom is how far under the cap an eviction goes, so that the next few writes
@@ -47,28 +48,50 @@ type Cap struct {
 	// stuck says that the last eviction ran out of victims.
 	stuck atomic.Bool
 
-	// Those who wait pass the turnstile one by one, so that settling a debt wakes
+	// Those who wait pass the turnstile one by one, so that a release wakes
 	// only the first.
-	turnstile, settled chan struct{}
+	turnstile, released chan struct{}
 
-	_          [64]byte // every writer changes the two below
-	used, debt atomic.Int64
-	_          [48]byte
+	_              [64]byte // every writer changes the two below
+	used, reserved atomic.Int64
+	_              [48]byte
 }
 
-// NewCap caps the shards of env, which must be empty. Without newPolicy, which may
-// be nil, nothing is evicted.
-func NewCap(env *shard.Env, maxBytes int64, newPolicy func(*Cap) Policy) *Cap {
+// Kind names a policy, as store.Eviction does.
+type Kind uint8
+
+// The kinds.
+const (
+	None Kind = iota
+	LRU
+	Soonest
+	Cold
+)
+
+// RedisName returns Redis's name for the nearest policy.
+func (k Kind) RedisName() string {
+	return [...]string{None: "noeviction", LRU: "allkeys-lru", Soonest: "volatile-ttl", Cold: "allkeys-lfu"}[k]
+}
+
+// NewCap caps the shards of group, which must be empty.
+func NewCap(group *shard.Group, maxBytes int64, kind Kind) *Cap {
 	c := &Cap{
-		env: env, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
-		turnstile: make(chan struct{}, 1), settled: make(chan struct{}, 1),
+		group: group, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
+		turnstile: make(chan struct{}, 1), released: make(chan struct{}, 1),
 	}
-	env.Used, env.Tight = &c.used, true
-	if newPolicy != nil {
-		c.policy = newPolicy(c)
-		env.Policy = c.policy
-		c.ceiling = max(maxBytes, maxBytes+maxBytes/16) // which may overflow
+	group.Used, group.Tight = &c.used, true
+	switch kind {
+	case None:
+		return c
+	case LRU:
+		c.policy = &lru{cap: c}
+	case Soonest:
+		c.policy = soonest{}
+	case Cold:
+		c.policy = newCold(c)
 	}
+	group.Policy = c.policy
+	c.ceiling = max(maxBytes, maxBytes+maxBytes/16) // which may overflow
 	return c
 }
 
@@ -88,23 +111,23 @@ type Write struct {
 	Held    shard.Set
 }
 
-// pending returns how much the held shards have grown. A transaction publishes that
+// growth returns how much the held shards have grown. A transaction publishes that
 // only when it ends: until then nobody may evict for it, or take the room it freed.
-func (c *Cap) pending(held shard.Set) (bytes int64) {
-	for s := range c.env.Each(held) {
-		bytes += s.Bytes() - s.Totals.Bytes.Load()
+func (c *Cap) growth(held shard.Set) (bytes int64) {
+	for s := range c.group.Each(held) {
+		bytes += s.Bytes() - s.Stats.Bytes.Load()
 	}
 	return bytes
 }
 
 // Exceeded reports whether the store is over its cap, with the changes to the shards
 // that the caller holds.
-func (c *Cap) Exceeded(held shard.Set) bool { return !c.Fits(c.pending(held)) }
+func (c *Cap) Exceeded(held shard.Set) bool { return !c.Fits(c.growth(held)) }
 
 // NeedsExpired reports whether a write's admission may depend on what has expired.
 // If so, that must be removed first, or the reply would depend on the sweeper.
 func (c *Cap) NeedsExpired(w Write) bool {
-	return !c.EvictsAnything() && !c.Fits(w.Size+c.pending(w.Held))
+	return !c.EvictsAnything() && !c.Fits(w.Size+c.growth(w.Held))
 }
 
 // EvictsAnything reports whether room can be made even where nothing has a deadline.
@@ -112,66 +135,74 @@ func (c *Cap) EvictsAnything() bool { return c.policy != nil && c.policy.evictsA
 
 // Admits reports whether a write can be made to fit.
 func (c *Cap) Admits(w Write) bool {
-	switch pending := c.pending(w.Held); {
+	switch growth := c.growth(w.Held); {
 	case c.Outweighs(w.Size):
 		return false
-	case c.Fits(w.Size + pending):
+	case c.Fits(w.Size + growth):
 		return true
-	case c.policy == nil || c.Outweighs(w.Size+max(w.Earlier, pending)):
+	case c.policy == nil || c.Outweighs(w.Size+max(w.Earlier, growth)):
 		return false
 	default:
 		return c.policy.evictsAnything() || c.hasVictims(w)
 	}
 }
 
-// Borrow returns the debt of an admitted write, which Settle must follow, or
-// reports that the write must let go of its lock and Await.
-func (c *Cap) Borrow(size int64) (debt int64, ok bool) {
+// Reserve returns the reservation of an admitted write, which Release must follow, or
+// reports that the write must let go of its lock and Wait.
+func (c *Cap) Reserve(size int64) (reserved int64, ok bool) {
 	if size <= c.small && c.used.Load()+size <= c.ceiling {
 		return 0, true
 	}
 	// Passing those who wait could keep a large write out for ever.
-	if others := c.debt.Add(size) - size; c.blocks(others, size) || others > 0 && len(c.turnstile) > 0 {
-		c.Settle(size)
+	if others := c.reserved.Add(size) - size; c.blocks(others, size) || others > 0 && len(c.turnstile) > 0 {
+		c.Release(size)
 		return 0, false
 	}
 	return size, true
 }
 
-// Crowded is Borrow's refusal for a transaction, whose size is yet unknown.
-func (c *Cap) Crowded() bool { return c.blocks(c.debt.Load(), 0) }
+// Crowded is Reserve's refusal for a transaction, whose size is yet unknown.
+func (c *Cap) Crowded() bool { return c.blocks(c.reserved.Load(), 0) }
 
-// Owe returns the debt of a transaction that has written that much and is about to
-// unlock. It runs up none earlier, since a slow one would then hold up all writers.
-func (c *Cap) Owe(size int64) (debt int64) {
+// ReserveWritten returns the reservation of a transaction that has written that much and is
+// about to unlock. It takes none earlier, since a slow one would then hold up all writers.
+func (c *Cap) ReserveWritten(size int64) (reserved int64) {
 	if c.used.Load()+size <= c.ceiling {
 		return 0
 	}
-	c.debt.Add(size)
+	c.reserved.Add(size)
 	return size
 }
 
-// blocks never holds for the only debtor, so somebody always goes on.
-func (c *Cap) blocks(debt, size int64) bool { return debt > 0 && c.used.Load()+debt+size > c.ceiling }
+// blocks never holds for the only reservation, so somebody always goes on.
+func (c *Cap) blocks(reserved, size int64) bool {
+	return reserved > 0 && c.used.Load()+reserved+size > c.ceiling
+}
 
-// Settle ends a debt, once its call has evicted or has stored nothing.
-func (c *Cap) Settle(debt int64) {
-	if debt == 0 {
-		return
-	}
-	c.debt.Add(-debt)
+// Release ends a reservation, once its call has evicted or has stored nothing.
+func (c *Cap) Release(reserved int64) {
+	c.reserved.Add(-reserved)
 	select {
-	case c.settled <- struct{}{}:
+	case c.released <- struct{}{}:
 	default:
 	}
 }
 
-// Await waits for debts to be settled, until a write of that size could borrow.
+// Wait waits for releases until a write of that size could reserve, or until ctx ends.
 // The caller holds no lock.
-func (c *Cap) Await(size int64) {
-	c.turnstile <- struct{}{}
-	for c.blocks(c.debt.Load(), size) {
-		<-c.settled
+func (c *Cap) Wait(ctx context.Context, size int64) error {
+	select {
+	case c.turnstile <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	<-c.turnstile
+	defer func() { <-c.turnstile }()
+	for c.blocks(c.reserved.Load(), size) {
+		select {
+		case <-c.released:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }

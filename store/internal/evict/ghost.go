@@ -22,18 +22,18 @@ func (g *ghost) find(name uint64) (bucket *atomic.Uint32, fingerprint uint32) {
 	return &(*buckets)[name>>32*uint64(len(*buckets))>>32], 1 + uint32(name)>>8%255 // zero is an empty place
 }
 
-func (g *ghost) remember(name uint64, env *shard.Env) {
+func (g *ghost) remember(name uint64, group *shard.Group) {
 	const oneIn = 256 // counting the entries takes a look at every shard
 	if g.buckets.Load() == nil || rand.N(oneIn) == 0 {
-		g.fit(env)
+		g.fit(group)
 	}
 	bucket, fingerprint := g.find(name)
 	bucket.Store(bucket.Load()<<8 | fingerprint)
 }
 
 // fit starts afresh if the number of entries has changed much.
-func (g *ghost) fit(env *shard.Env) {
-	keys, fields := env.Size()
+func (g *ghost) fit(group *shard.Group) {
+	keys, fields := group.Size()
 	want := int(max(keys, fields)*9/10/4) + 1
 	if old := g.buckets.Load(); old == nil || len(*old) < want*3/4 || len(*old) > want*4/3 {
 		buckets := make([]atomic.Uint32, want)

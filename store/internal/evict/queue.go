@@ -8,7 +8,7 @@ import (
 
 // waiter is an entry on probation, in 12 bytes. It may have left the store since.
 type waiter struct {
-	trace page.Trace
+	trace page.Fingerprint
 	shard uint8
 	size  [3]uint8 // in sizeUnits
 }

@@ -1,6 +1,7 @@
 package evict
 
 import (
+	"context"
 	"sync"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -21,6 +22,7 @@ const (
 // round is one call's work of making room.
 type round struct {
 	*Cap
+	ctx    context.Context // ends the wait for a slow transaction
 	now    deadline.Time
 	need   int64 // bytes that must fit besides what is stored
 	spared shard.Spared
@@ -32,7 +34,7 @@ type round struct {
 	// lenient says that a slow holder has much of the data. The rest is then evicted
 	// only to stay within the allowance, since it may all be hotter than what is held.
 	lenient bool
-	receipt shard.Receipt
+	pending shard.Pending
 
 	searches int // that Soonest has made
 	requeued int // entries that Cold could not judge
@@ -41,10 +43,10 @@ type round struct {
 var rounds = sync.Pool{New: func() any { return new(round) }}
 
 // Evict brings the store under its cap, as far as its policy can. The caller holds
-// no lock.
-func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
+// no lock. It returns pending with what the eviction adds to it.
+func (c *Cap) Evict(ctx context.Context, now deadline.Time, spared shard.Spared, pending shard.Pending) shard.Pending {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
-	*r = round{Cap: c, now: now, need: c.headroom, spared: spared, limit: whenever}
+	*r = round{Cap: c, ctx: ctx, now: now, need: c.headroom, spared: spared, limit: whenever, pending: pending}
 	stuck := false
 	for more := true; more && !r.done(); {
 		// Expired data goes first, then the policy's choice. Waiting for busy shards is
@@ -59,28 +61,28 @@ func (c *Cap) Evict(now deadline.Time, spared shard.Spared) shard.Receipt {
 	if stuck != c.stuck.Load() {
 		c.stuck.Store(stuck)
 	}
-	receipt := r.receipt
+	pending = r.pending
 	*r = round{}
 	rounds.Put(r)
-	return receipt
+	return pending
 }
 
 // Reclaim removes what has expired until size fits. The caller holds the given
 // shards, if any, and then does not wait for others.
-func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set) shard.Receipt {
-	for s := range c.env.Each(held) {
-		for s.UnpublishedDue() <= now && !c.Fits(size+c.pending(held)) {
+func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set, pending shard.Pending) shard.Pending {
+	for s := range c.group.Each(held) {
+		for s.Table().MinDeadline() <= now && !c.Fits(size+c.growth(held)) {
 			s.Reclaim(now)
 		}
 	}
-	r := &round{Cap: c, now: now, need: size + c.pending(held), held: held, busy: held}
+	r := &round{Cap: c, now: now, need: size + c.growth(held), held: held, busy: held, pending: pending}
 	if held == 0 {
 		r.limit = unlessSlow
 	}
 	for more := true; more && !r.done(); {
 		more = r.reclaim() || r.insist()
 	}
-	return r.receipt
+	return r.pending
 }
 
 func (r *round) done() bool { return r.Fits(r.need) }
@@ -89,7 +91,7 @@ func (r *round) shortfall() int64 { return r.used.Load() + r.need - r.max }
 
 // reclaim removes a slice of what has expired, and reports whether there was any.
 func (r *round) reclaim() bool {
-	s, due := r.env.Earliest(^r.busy)
+	s, due := r.group.Earliest(^r.busy)
 	if due > r.now {
 		return false
 	}
@@ -121,15 +123,15 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 	case r.insistence == unlessSlow:
 		ok = s.LockUnlessSlow()
 	default:
-		if ok = s.Acquire(shard.Exclusive); ok {
-			r.now = r.env.Clock() // what expired during the wait is not to be evicted
+		if ok = s.Lock(r.ctx, shard.Exclusive) == nil; ok {
+			r.now = r.group.Clock() // what expired during the wait is not to be evicted
 		}
 	}
 	if !ok {
 		if r.wouldMislead(s) {
 			r.lenient, r.need = true, r.max-r.ceiling
 		}
-		r.busy, r.busyBytes = r.busy|s.Bit(), r.busyBytes+s.Totals.Bytes.Load()
+		r.busy, r.busyBytes = r.busy|s.Bit(), r.busyBytes+s.Stats.Bytes.Load()
 	}
 	return ok
 }
@@ -137,36 +139,22 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 // wouldMislead reports whether passing over one more shard would leave a policy
 // without much of what it has to choose from.
 func (r *round) wouldMislead(s *shard.Shard) bool {
-	return r.limit == whenever && r.busyBytes+s.Totals.Bytes.Load() > r.used.Load()/8
+	return r.limit == whenever && r.busyBytes+s.Stats.Bytes.Load() > r.used.Load()/8
 }
 
-func (r *round) unlock(s *shard.Shard) { r.receipt.Add(s.Unlock()) }
+func (r *round) unlock(s *shard.Shard) { s.Unlock(&r.pending) }
 
-func entryOf(use page.Use) (entry shard.Entry) {
-	entry.Key, entry.Field, entry.IsField = use.Names()
+func entryOf(ref page.Ref) (entry shard.Entry) {
+	entry.Key, entry.Field, entry.IsField = ref.Names()
 	return entry
 }
 
-func (r *round) spares(use page.Use) bool { return r.spared.Has(entryOf(use)) }
-
 // evictUnlessSpared needs the shard's lock. If it evicts, the table has changed.
-func (r *round) evictUnlessSpared(s *shard.Shard, use page.Use) (evicted bool) {
-	entry := entryOf(use)
+func (r *round) evictUnlessSpared(s *shard.Shard, ref page.Ref) (evicted bool) {
+	entry := entryOf(ref)
 	if r.spared.Has(entry) {
 		return false
 	}
 	s.Evict(entry, 0, r.now)
 	return true
-}
-
-// evictNext turns a hand, no further than the position last, until it has evicted
-// an entry that choose has chosen.
-func (r *round) evictNext(s *shard.Shard, hand *page.Hand, last uint32, choose func(page.Use) bool) (evicted bool) {
-	for use := range hand.Turn(s.Table(), last) {
-		if choose(use) && r.evictUnlessSpared(s, use) {
-			hand.Removed()
-			return true
-		}
-	}
-	return false
 }

@@ -8,34 +8,31 @@ import (
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-// Soonest evicts the keys and fields that expire first. The deadline index is all
+// soonest evicts the keys and fields that expire first. The deadline index is all
 // that it needs.
-type Soonest struct{}
-
-// NewSoonest returns the policy for a new cap.
-func NewSoonest(*Cap) Policy { return Soonest{} }
+type soonest struct{}
 
 // Read implements [shard.Policy].
-func (Soonest) Read(page.Use) {}
+func (soonest) Read(page.Ref) {}
 
 // Wrote implements [shard.Policy].
-func (Soonest) Wrote(*shard.Shard, page.Use, shard.Write) {}
+func (soonest) Wrote(*shard.Shard, page.Ref, shard.Write) {}
 
-func (Soonest) evictsAnything() bool { return false }
+func (soonest) evictsAnything() bool { return false }
 
-func (Soonest) evict(r *round) (more bool) {
-	return r.searches == 0 && evictFirstDue(r) || evictRanked(r)
+func (soonest) evict(r *round) (more bool) {
+	return r.searches == 0 && evictFirst(r) || evictRanked(r)
 }
 
-// evictFirstDue looks only where the index points. It evicts what is due there, or
+// evictFirst looks only where the index points. It evicts what is due there, or
 // corrects the index, unless a spared entry stands in the way.
-func evictFirstDue(r *round) (more bool) {
-	s, _ := r.env.Earliest(^r.busy)
+func evictFirst(r *round) (more bool) {
+	s, _ := r.group.Earliest(^r.busy)
 	if s == nil || !r.lock(s) {
 		return s != nil
 	}
 	defer r.unlock(s)
-	victim, found := s.FirstDue()
+	victim, found := s.Soonest()
 	if found && !r.spared.Has(victim) {
 		s.Evict(victim, 0, r.now)
 		return true
@@ -49,7 +46,7 @@ func evictRanked(r *round) (more bool) {
 	ranking := shard.Ranking{Size: 1 << min(r.searches, 16), AnyTie: true, Spared: r.spared}
 	r.searches++
 	for unseen := ^r.busy; ; {
-		s, due := r.env.Earliest(unseen)
+		s, due := r.group.Earliest(unseen)
 		if !ranking.Admits(due) {
 			break
 		}
@@ -60,7 +57,7 @@ func evictRanked(r *round) (more bool) {
 	}
 	victims := ranking.Best()
 	for _, victim := range victims {
-		if s := r.env.ShardOf(r.env.Hash(victim.Key)); !r.done() && r.lock(s) {
+		if s := r.group.ShardOf(r.group.Hash(victim.Key)); !r.done() && r.lock(s) {
 			s.Evict(victim.Entry, victim.Deadline, r.now)
 			r.unlock(s)
 		}
@@ -68,15 +65,15 @@ func evictRanked(r *round) (more bool) {
 	return len(victims) > 0
 }
 
-// hasVictims reports whether Soonest has anything to evict for a write. As a rule any
+// hasVictims reports whether soonest has anything to evict for a write. As a rule any
 // deadline will do. But each call spares its own, so once an eviction has run out, the
 // next write must show enough to make up for it, or the store could grow for ever.
 func (c *Cap) hasVictims(w Write) bool {
 	over := c.used.Load() - c.max
 	if over <= 0 || !c.stuck.Load() {
-		_, due := c.env.Earliest(^w.Held)
-		for s := range c.env.Each(w.Held) {
-			due = min(due, s.UnpublishedDue())
+		_, due := c.group.Earliest(^w.Held)
+		for s := range c.group.Each(w.Held) {
+			due = min(due, s.Table().MinDeadline())
 		}
 		return due != deadline.Never
 	}
@@ -85,12 +82,12 @@ func (c *Cap) hasVictims(w Write) bool {
 		Size: int(min(over/smallestEntry+1, math.MaxInt32)), AnyTie: true,
 		Spared: shard.Sparing(shard.Entry{Key: w.Key, IsField: true}), // and so the key's own deadline
 	}
-	for s := range c.env.Each(shard.All) {
+	for s := range c.group.Each(shard.All) {
 		if w.Held&s.Bit() != 0 {
 			s.Rank(&ranking)
-		} else if s.Due() != deadline.Never && s.TryLock() {
+		} else if s.MinDeadline() != deadline.Never && s.TryLock() {
 			s.Rank(&ranking)
-			s.Unlock()
+			s.Unlock(nil)
 		}
 	}
 	for _, victim := range ranking.Best() {

@@ -20,11 +20,11 @@ type array struct {
 type entry struct {
 	object *Object // nil if the entry is empty
 	place  uint32
-	marks  uint32 // a string's Stamp or Heat, or else hashMark and the lines to fetch
+	marks  uint32 // a string's Usage, or else hashMark and the cache lines to prefetch
 }
 
 // hashMark says that the object is a hash, without a cache miss to find out.
-const hashMark = stampMask + 1
+const hashMark = 1 << 30
 
 func newEntry(o *Object, place uint32) entry {
 	switch o.kind() {

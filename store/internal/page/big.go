@@ -163,7 +163,7 @@ func (b *big) split(full leaf, position uint32, config *Config) {
 	bit := uint32(width(depth))
 	var room [2]int
 	for i, s := range full.loadSlots {
-		room[min(positions[i]&bit, 1)] += slotSize + full.footprint(full.record(s))
+		room[min(positions[i]&bit, 1)] += slotSize + full.record(s).size()
 	}
 
 	b.directory.deepen(depth, b.count)

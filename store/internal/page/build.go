@@ -67,7 +67,7 @@ func (b *Builder) handOver(config *Config) {
 
 func (b *Builder) deal(f Field, config *Config) {
 	hash := config.Hash(f.Name)
-	b.laneOf(hash).sheetFor(recordSize(f.Name, f.Value), config).put(-1, hash.tag(), f)
+	b.laneOf(hash).sheetFor(recordSize(f.Name, f.Value)).put(-1, hash.tag(), f)
 }
 
 func (b *Builder) laneOf(hash Hash) *lane { return &b.lanes[prefix(hash.Position(), b.depth)] }
@@ -79,14 +79,13 @@ func (b *Builder) spread(config *Config) {
 	for _, sheet := range only {
 		for _, s := range sheet.slots() {
 			r := sheet.record(s)
-			b.laneOf(config.Hash(sheet.text(r.name()))).sheetFor(r.size(), config).adopt(sheet, s)
+			b.laneOf(config.Hash(sheet.text(r.name()))).sheetFor(r.size()).adopt(sheet, s)
 		}
 	}
 }
 
-// Build returns the hash, with every field stamped now if the store keeps stamps,
-// and leaves the Builder empty. It must have a field.
-func (b *Builder) Build(key string, until deadline.Time, now Stamp, config *Config) *Object {
+// Build returns the hash, and leaves the Builder empty. It must have a field.
+func (b *Builder) Build(key string, until deadline.Time, config *Config) *Object {
 	defer b.reset()
 	if b.count > fieldsForLanes {
 		b.handOver(config)
@@ -97,7 +96,7 @@ func (b *Builder) Build(key string, until deadline.Time, now Stamp, config *Conf
 		for _, s := range only[0].slots() {
 			refs = append(refs, ref{slot: s})
 		}
-		small := only.gather(key, refs, now, config)
+		small := only.gather(key, refs)
 		small.deadline = until
 		return &small.Object
 	}
@@ -107,16 +106,16 @@ func (b *Builder) Build(key string, until deadline.Time, now Stamp, config *Conf
 	}
 	hash := newBig(key, until, depth)
 	if b.depth == 0 {
-		hash.enterRun(0, b.cutter.cut(b.lanes[0], 0, now, config))
+		hash.enterRun(0, b.cutter.cut(b.lanes[0], 0, config))
 	} else {
-		enterLanes(hash, b.lanes, now, config)
+		enterLanes(hash, b.lanes, config)
 	}
 	hash.directory.trim(hash.count) // names may have been repeated
 	return &hash.Object
 }
 
 // enterLanes cuts the lanes on all processors. Each is one worker's alone.
-func enterLanes(hash *big, lanes [1 << laneBits]lane, now Stamp, config *Config) {
+func enterLanes(hash *big, lanes [1 << laneBits]lane, config *Config) {
 	var entering sync.Mutex // guards hash
 	var workers sync.WaitGroup
 	stride := min(len(lanes), runtime.GOMAXPROCS(0))
@@ -124,7 +123,7 @@ func enterLanes(hash *big, lanes [1 << laneBits]lane, now Stamp, config *Config)
 		workers.Go(func() {
 			var c cutter
 			for i := first; i < len(lanes); i += stride {
-				leaves := c.cut(lanes[i], laneBits, now, config)
+				leaves := c.cut(lanes[i], laneBits, config)
 				entering.Lock()
 				hash.enterRun(uint32(i)<<(32-laneBits), leaves)
 				entering.Unlock()

@@ -19,7 +19,7 @@ func fieldsOf(o *Object) map[string]Field {
 
 func TestBuilder(t *testing.T) {
 	long := strings.Repeat("x", longMark)
-	for _, config := range []Config{{}, {Stamped: true}, {Blind: 0x0fff_ffff << 32}} {
+	for _, config := range []Config{{}, {Blind: 0x0fff_ffff << 32}} {
 		f := newFixture(t)
 		config.Seed = f.config.Seed
 		f.config = config
@@ -47,18 +47,13 @@ func TestBuilder(t *testing.T) {
 				b.Add(field, &f.config)
 				want[key][name] = field
 			}
-			f.Insert(b.Build(key, 5000, 7, &f.config), f.position(key))
+			f.Insert(b.Build(key, 5000, &f.config), f.position(key))
 		}
 		f.check()
 		for key, fields := range want {
-			o, at := f.find(key)
+			o, _ := f.find(key)
 			if !maps.Equal(fieldsOf(o), fields) || o.Deadline() != 5000 {
 				t.Errorf("%+v: hash %q differs", config, key)
-			}
-			for use := range f.PageUses(at, o.FirstDue()) {
-				if config.Stamped && use.Stamp().Age(10) != 3 {
-					t.Errorf("hash %q is not stamped", key)
-				}
 			}
 		}
 	}
@@ -71,7 +66,7 @@ func TestBuilderKeepsASmallHashInOrder(t *testing.T) {
 		b.Add(Field{name, "v", deadline.Never}, &f.config)
 	}
 	var got []string
-	for field := range b.Build("h", deadline.Never, 0, &f.config).Fields() {
+	for field := range b.Build("h", deadline.Never, &f.config).Fields() {
 		got = append(got, field.Name)
 	}
 	if !slices.Equal(got, names(maxFields)) {

@@ -7,12 +7,12 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// ZonesByDue yields the id and the due of each zone that has one, earliest first.
+// BucketsByDeadline yields the id and the due of each zone that has one, earliest first.
 // No zone may be refiled meanwhile.
-func (t *Table) ZonesByDue() iter.Seq2[uint32, deadline.Time] { return t.zones.index.All() }
+func (t *Table) BucketsByDeadline() iter.Seq2[uint32, deadline.Time] { return t.zones.index.All() }
 
-// Zone yields the index of each object in a zone.
-func (t *Table) Zone(id uint32) iter.Seq[int] {
+// Bucket yields the index of each object in a zone.
+func (t *Table) Bucket(id uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		first := zoneID(id)
 		last := first + uint32(width(t.zones.depth)-1)
@@ -33,26 +33,26 @@ func (t *Table) Zone(id uint32) iter.Seq[int] {
 	}
 }
 
-// Refile files a zone under the earliest due of its objects.
-func (t *Table) Refile(id uint32, due deadline.Time) { t.zones.refile(zoneID(id), due) }
+// Reindex files a zone under the earliest due of its objects.
+func (t *Table) Reindex(id uint32, due deadline.Time) { t.zones.refile(zoneID(id), due) }
 
-// PagesByDue yields the position and the due of each page of a hash that has one,
+// PagesByDeadline yields the position and the due of each page of a hash that has one,
 // earliest first. The hash must not change meanwhile.
-func (o *Object) PagesByDue() iter.Seq2[uint32, deadline.Time] {
+func (o *Object) PagesByDeadline() iter.Seq2[uint32, deadline.Time] {
 	return func(yield func(uint32, deadline.Time) bool) {
 		if o.kind() == kindBig {
 			o.asBig().index.All()(yield)
-		} else if due := o.FieldsDue(); due != deadline.Never {
+		} else if due := o.MinFieldDeadline(); due != deadline.Never {
 			yield(0, due)
 		}
 	}
 }
 
-// PagesNeverDue yields the positions of the other pages.
-func (o *Object) PagesNeverDue() iter.Seq[uint32] {
+// PagesWithoutDeadline yields the positions of the other pages.
+func (o *Object) PagesWithoutDeadline() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for cursor := uint64(0); cursor < End; cursor = o.After(uint32(cursor)) {
-			if o.DueAt(uint32(cursor)) == deadline.Never && !yield(uint32(cursor)) {
+			if o.MinDeadlineAt(uint32(cursor)) == deadline.Never && !yield(uint32(cursor)) {
 				return
 			}
 		}

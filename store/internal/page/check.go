@@ -29,7 +29,7 @@ func (t *Table) Check(config *Config) error {
 			err = errors.New("too far from its home")
 		case (e.object.IsHash() || e.marks&hashMark != 0) && e != newEntry(e.object, e.place):
 			err = errors.New("marked as another kind")
-		case e.object.Due() < t.zones.dues[prefix(e.place, t.zones.depth)]:
+		case e.object.MinDeadline() < t.zones.dues[prefix(e.place, t.zones.depth)]:
 			err = errors.New("due before its zone")
 		default:
 			err = e.object.check(config)
@@ -174,7 +174,7 @@ func (l leaf) check(first uint32, config *Config) error {
 		r := l.record(s)
 		name := l.text(r.name())
 		hash := config.Hash(name)
-		if _, _, found := l.lookUp(0, name, hash, false); found.index != i || start(hash.Position(), l.depth) != first {
+		if _, _, found := l.lookUp(name, hash, false); found.index != i || start(hash.Position(), l.depth) != first {
 			return fmt.Errorf("field %q is misplaced", name)
 		}
 		if l.count > maxFields && hash.Position() != config.Hash(l.text(l.record(l.slots()[0].load()).name())).Position() {
@@ -183,7 +183,7 @@ func (l leaf) check(first uint32, config *Config) error {
 		if r.deadline() < l.due {
 			return fmt.Errorf("field %q is due before its page", name)
 		}
-		used += l.footprint(r)
+		used += r.size()
 		for _, c := range [...]cell{r.name(), r.value()} {
 			if c.long {
 				longBytes += int(l.long.texts()[c.index()].size)

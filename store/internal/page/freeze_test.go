@@ -127,7 +127,7 @@ func TestFreezeOutlastsATableThatIsPutBack(t *testing.T) {
 func TestCloneBorrowsForGood(t *testing.T) {
 	h := newHashes(t)
 	kept, at := h.find("big")
-	h.Store(at, kept.Clone("big"), kept.Due())
+	h.Store(at, kept.Clone("big"), kept.MinDeadline())
 	frozen := h.Freeze()
 	h.hexpire("big", h.names[0], 1500)
 	frozen.Release()

@@ -16,8 +16,8 @@ func HandAt(position uint32) Hand { return Hand{key: position} }
 
 // Turn yields the entries from the hand on, as far as the keys of position last,
 // and moves the hand past each. The table must not change meanwhile.
-func (h *Hand) Turn(t *Table, last uint32) iter.Seq[Use] {
-	return func(yield func(Use) bool) {
+func (h *Hand) Turn(t *Table, last uint32) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
 		passed := 0
 		for at := range t.From(h.key) {
 			position := t.position(t.entries[at].place)
@@ -34,16 +34,16 @@ func (h *Hand) Turn(t *Table, last uint32) iter.Seq[Use] {
 	}
 }
 
-func (h *Hand) turnKey(t *Table, at int, yield func(Use) bool) bool {
+func (h *Hand) turnKey(t *Table, at int, yield func(Ref) bool) bool {
 	if t.entries[at].marks&hashMark == 0 { // the string itself is not even read
 		h.skip++
-		return yield(t.Use(at, Vacancy(0)))
+		return yield(t.Ref(at, Missing(0)))
 	}
 	for cursor := uint64(h.page); cursor < End; {
 		h.page = uint32(cursor)
 		l := t.entries[at].object.leafAt(h.page)
 		for h.slot < int(l.count) {
-			if h.slot++; !yield(Use{t, at, Spot{Hash(h.page) << 32, h.slot - 1}}) {
+			if h.slot++; !yield(Ref{t, at, Location{Hash(h.page) << 32, h.slot - 1}}) {
 				return false
 			}
 		}

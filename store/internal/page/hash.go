@@ -15,30 +15,28 @@ type Field struct {
 	Deadline deadline.Time
 }
 
-// Batch has room for the fields of one page.
-type Batch [maxFields]Field
+// PageFields has room for the fields of one page.
+type PageFields [maxFields]Field
 
-// Spot is where a field is in a hash, or would go. It holds until the hash
+// Location is where a field is in a hash, or would go. It holds until the hash
 // gains or loses a field, and is as good in a clone.
-type Spot struct {
+type Location struct {
 	hash  Hash
 	index int // of the slot, or -1
 }
 
-// Vacancy returns the spot of a field that is known not to exist.
-func Vacancy(hash Hash) Spot { return Spot{hash, -1} }
+// Missing returns the spot of a field that is known not to exist.
+func Missing(hash Hash) Location { return Location{hash, -1} }
 
 // Found reports whether the field exists.
-func (s Spot) Found() bool { return s.index >= 0 }
+func (s Location) Found() bool { return s.index >= 0 }
 
 // NewHash returns an empty hash, with room for a first field of that many bytes.
-func NewHash(key string, fieldBytes int, config *Config) *Object {
-	trailer := config.trailer()
+func NewHash(key string, fieldBytes int) *Object {
 	if isLong(key) {
-		return &promote(newPage("", deadline.Never, trailer, 0), key).Object
+		return &promote(newPage("", deadline.Never, 0), key).Object
 	}
-	room := slotSize + recordHeader + min(fieldBytes, 2*longMark) + int(trailer)
-	return &newPage(key, deadline.Never, trailer, room).Object
+	return &newPage(key, deadline.Never, slotSize+recordHeader+min(fieldBytes, 2*longMark)).Object
 }
 
 func (o *Object) leafAt(position uint32) leaf {
@@ -48,76 +46,55 @@ func (o *Object) leafAt(position uint32) leaf {
 	return o.asBig().directory.leafAt(position)
 }
 
-// Find looks a field up, due or not, and pins its value.
-func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	return o.find(name, hash, true)
+// Find looks a field up, expired or not, and pins its value.
+func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Location) {
+	return o.searchLeaf(hash).lookUp(name, hash, true)
 }
 
 // Locate is Find without the value, and leaves it free to be overwritten.
-func (o *Object) Locate(name string, hash Hash) (until deadline.Time, at Spot) {
-	_, until, at = o.find(name, hash, false)
+func (o *Object) Locate(name string, hash Hash) (until deadline.Time, at Location) {
+	_, until, at = o.searchLeaf(hash).lookUp(name, hash, false)
 	return until, at
 }
 
-func (o *Object) find(name string, hash Hash, withValue bool) (value string, until deadline.Time, at Spot) {
-	l := leaf{page: o.asPage()}
-	if o.kind() == kindBig {
-		l = o.asBig().directory.leafAt(hash.Position())
-		if l.long == nil {
-			prefetch(unsafe.Pointer(l.page), leafLines)
-		} else { // a long text takes only an index's room in the page
-			prefetch(unsafe.Pointer(l.page), leafLines/2)
-			prefetch(unsafe.Pointer(l.long), longLines)
-		}
+// searchLeaf is leafAt for a lookup, which will read much of the leaf.
+func (o *Object) searchLeaf(hash Hash) leaf {
+	if o.kind() == kindSmall {
+		return leaf{page: o.asPage()}
 	}
-	return l.lookUp(0, name, hash, withValue)
+	return o.asBig().prefetchLeaf(hash)
 }
 
-// FindNear is Find for one who guesses the spot. Any guess will do.
-func (o *Object) FindNear(guess Spot, name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	if guess.hash == hash && guess.Found() {
-		if value, until, at = o.leafAt(hash.Position()).lookUp(guess.index, name, hash, true); at.Found() {
-			return value, until, at
-		}
-	}
-	return o.Find(name, hash)
-}
-
-// lookUp searches the slots from an index on.
-func (l leaf) lookUp(from int, name string, hash Hash, withValue bool) (value string, until deadline.Time, at Spot) {
+func (l leaf) lookUp(name string, hash Hash, withValue bool) (value string, until deadline.Time, at Location) {
 	slots := l.slots()
-	for i := uint(from); i < uint(len(slots)); i++ {
+	for i := range slots {
 		s := slots[i].load()
 		if s.tag() != hash.tag() {
 			continue
 		}
 		// Every call comes this way, so a record with a short name is not taken apart
 		// into cells.
-		r := unsafe.Add(unsafe.Pointer(l.page), int(l.size)-s.distance())
-		header := record((*[recordHeader]byte)(r)[:])
+		nameAt := int(l.size) - s.distance() + recordHeader
+		header := l.header(s)
 		n, length := int(header[nameLengthAt]), int(header[valueLengthAt])
-		switch {
-		case n == longMark && l.text(l.record(s).name()) != name,
-			n != longMark && !same(unsafe.String((*byte)(r), recordHeader+n)[recordHeader:], name):
+		if n == longMark && l.text(l.record(s).name()) != name || n != longMark && l.bytesAt(nameAt, n) != name {
 			continue // another name with this tag
+		}
+		switch {
 		case !withValue:
-		case n == longMark:
-			value = l.field(int(i)).Value
-		case length == longMark:
-			slots[i].pin()
-			index := (*[indexSize]byte)(unsafe.Add(r, recordHeader+n))
-			value = l.text(cell{index[:], true})
+		case n == longMark || length == longMark:
+			value = l.text(l.record(slots[i].pin()).value())
 		default:
 			slots[i].pin()
-			value = unsafe.String((*byte)(r), recordHeader+n+length)[recordHeader+n:]
+			value = l.bytesAt(nameAt+n, length)
 		}
-		return value, header.deadline(), Spot{hash, int(i)}
+		return value, header.deadline(), Location{hash, i}
 	}
-	return "", deadline.Never, Vacancy(hash)
+	return "", deadline.Never, Missing(hash)
 }
 
 // Put stores a copy of f at its spot, and returns the spot that it then has.
-func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
+func (o *Object) Put(at Location, f Field, config *Config) (*Object, Location) {
 	if o.kind() == kindSmall {
 		l := leaf{page: o.asPage()}
 		if (at.Found() || l.count < maxFields) && !isLong(f.Name) && !isLong(f.Value) {
@@ -144,7 +121,7 @@ func (o *Object) Put(at Spot, f Field, config *Config) (*Object, Spot) {
 
 // MoveBack returns a field that has just been Put to the place in its page's
 // order that it had before it was deleted.
-func (o *Object) MoveBack(at, before Spot) {
+func (o *Object) MoveBack(at, before Location) {
 	slots := o.leafAt(at.hash.Position()).slots()
 	for i := at.index; i > before.index; i-- {
 		slots[i], slots[i-1] = slots[i-1], slots[i]
@@ -152,7 +129,7 @@ func (o *Object) MoveBack(at, before Spot) {
 }
 
 // SetFieldDeadline sets the deadline of the field that was found at a spot.
-func (o *Object) SetFieldDeadline(at Spot, until deadline.Time) {
+func (o *Object) SetFieldDeadline(at Location, until deadline.Time) {
 	if o.kind() == kindSmall {
 		leaf{page: o.asPage()}.setDeadline(at.index, until)
 		return
@@ -166,16 +143,16 @@ func (o *Object) SetFieldDeadline(at Spot, until deadline.Time) {
 }
 
 // Delete removes the field that was found at a spot.
-func (o *Object) Delete(at Spot, config *Config) *Object {
+func (o *Object) Delete(at Location, config *Config) *Object {
 	if o.kind() == kindBig {
 		o.asBig().horizon.remove(o.leafAt(at.hash.Position()).deadlineAt(at.index))
 	}
 	return o.thin(at.hash.Position(), config, func(l leaf) { l.remove(at.index) })
 }
 
-// Reap removes the fields that are due by cutoff from the page at position. It
+// RemoveExpired removes the fields that are due by cutoff from the page at position. It
 // returns them, in batch if they fit, and how many fields the page kept.
-func (o *Object) Reap(position uint32, cutoff deadline.Time, batch *Batch, config *Config) (next *Object, gone []Field, kept int) {
+func (o *Object) RemoveExpired(position uint32, cutoff deadline.Time, batch *PageFields, config *Config) (next *Object, gone []Field, kept int) {
 	next = o.thin(position, config, func(l leaf) {
 		gone = l.reap(cutoff, batch[:0])
 		kept = int(l.count)
@@ -211,11 +188,11 @@ func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Objec
 	return b.demoted()
 }
 
-// DueAt returns the due of the page at position.
-func (o *Object) DueAt(position uint32) deadline.Time { return o.leafAt(position).due }
+// MinDeadlineAt returns the due of the page at position.
+func (o *Object) MinDeadlineAt(position uint32) deadline.Time { return o.leafAt(position).due }
 
-// FirstDue returns the position of the page that is due first.
-func (o *Object) FirstDue() uint32 {
+// Soonest returns the position of the page that is due first.
+func (o *Object) Soonest() uint32 {
 	if o.kind() == kindSmall {
 		return 0
 	}
@@ -283,13 +260,19 @@ func (o *Object) RandomCost() int {
 func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
 
 // ValueAt pins the value of the field that was found or put at a spot.
-func (o *Object) ValueAt(at Spot) string {
+func (o *Object) ValueAt(at Location) string {
 	l := o.leafAt(at.hash.Position())
 	return l.text(l.record(l.slots()[at.index].pin()).value())
 }
 
+// PeekValueAt is ValueAt without the pin, so the string is good only until the hash changes.
+func (o *Object) PeekValueAt(at Location) string {
+	l := o.leafAt(at.hash.Position())
+	return l.text(l.record(l.slots()[at.index].load()).value())
+}
+
 // Trim gives back the spare room of the page that a spot is in.
-func (o *Object) Trim(at Spot) *Object {
+func (o *Object) Trim(at Location) *Object {
 	if o.kind() == kindSmall {
 		return &leaf{page: o.asPage()}.rebuilt(o.Key(), 0).Object
 	}

@@ -45,13 +45,13 @@ func (f *fixture) del(key string) {
 }
 
 // edit changes a hash, which it creates if need be, and returns it.
-func (f *fixture) edit(key, name string, change func(*Object, Spot) *Object) *Object {
+func (f *fixture) edit(key, name string, change func(*Object, Location) *Object) *Object {
 	o, at := f.find(key)
 	if o == nil {
-		at = f.Insert(NewHash(key, 0, &f.config), f.position(key))
+		at = f.Insert(NewHash(key, 0), f.position(key))
 	}
 	o = f.Edit(at)
-	due := o.Due()
+	due := o.MinDeadline()
 	_, spot := o.Locate(name, f.config.Hash(name))
 	o = change(o, spot)
 	f.Store(at, o, due)
@@ -59,21 +59,21 @@ func (f *fixture) edit(key, name string, change func(*Object, Spot) *Object) *Ob
 }
 
 func (f *fixture) hset(key, name, value string) *Object {
-	return f.edit(key, name, func(o *Object, at Spot) *Object {
+	return f.edit(key, name, func(o *Object, at Location) *Object {
 		o, _ = o.Put(at, Field{name, value, 1000}, &f.config)
 		return o
 	})
 }
 
 func (f *fixture) hexpire(key, name string, until deadline.Time) {
-	f.edit(key, name, func(o *Object, at Spot) *Object {
+	f.edit(key, name, func(o *Object, at Location) *Object {
 		o.SetFieldDeadline(at, until)
 		return o
 	})
 }
 
 func (f *fixture) hdel(key, name string) *Object {
-	return f.edit(key, name, func(o *Object, at Spot) *Object { return o.Delete(at, &f.config) })
+	return f.edit(key, name, func(o *Object, at Location) *Object { return o.Delete(at, &f.config) })
 }
 
 func (f *fixture) check() {

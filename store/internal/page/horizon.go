@@ -41,8 +41,8 @@ func (o *Object) KnownAlive(now deadline.Time) int {
 	return h.lasting
 }
 
-// KnownDue reports whether every field is known to be due by cutoff, without a
+// KnownExpired reports whether every field is known to be due by cutoff, without a
 // look at any.
-func (o *Object) KnownDue(cutoff deadline.Time) bool {
+func (o *Object) KnownExpired(cutoff deadline.Time) bool {
 	return o.kind() == kindBig && o.asBig().horizon.lasting == 0 && o.asBig().horizon.last <= cutoff
 }

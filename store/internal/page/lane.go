@@ -20,11 +20,11 @@ type ref struct {
 	slot     slot
 }
 
-// sheetFor returns the last sheet, with room for a record of this size and its stamp.
-func (ln *lane) sheetFor(size int, config *Config) *leaf {
-	need := slotSize + size + int(config.trailer())
+// sheetFor returns the last sheet, with room for a record of this size.
+func (ln *lane) sheetFor(size int) *leaf {
+	need := slotSize + size
 	if len(*ln) == 0 || (*ln)[len(*ln)-1].count == sheetFields {
-		*ln = append(*ln, leaf{page: newPage("", deadline.Never, config.trailer(), need*sheetFields)})
+		*ln = append(*ln, leaf{page: newPage("", deadline.Never, need*sheetFields)})
 	}
 	sheet := &(*ln)[len(*ln)-1]
 	if sheet.room() < need {
@@ -34,24 +34,21 @@ func (ln *lane) sheetFor(size int, config *Config) *leaf {
 }
 
 // gather returns a page of these fields. Of those with one name, it keeps the last.
-func (ln lane) gather(key string, refs []ref, now Stamp, config *Config) leaf {
+func (ln lane) gather(key string, refs []ref) leaf {
 	room := 0
 	for _, r := range refs[:min(len(refs), maxFields)] { // any more are most likely repeats
 		sheet := ln[r.sheet]
-		room += slotSize + sheet.footprint(sheet.record(r.slot))
+		room += slotSize + sheet.record(r.slot).size()
 	}
-	l := leaf{page: newPage(key, deadline.Never, config.trailer(), room)}
+	l := leaf{page: newPage(key, deadline.Never, room)}
 	for _, r := range refs {
 		sheet, s := ln[r.sheet], r.slot
 		source := sheet.record(s)
-		if _, _, earlier := l.lookUp(0, sheet.text(source.name()), Hash(s.tag()), false); earlier.Found() {
+		if _, _, earlier := l.lookUp(sheet.text(source.name()), Hash(s.tag()), false); earlier.Found() {
 			l.remove(earlier.index)
 		}
-		if need := slotSize + sheet.footprint(source); l.room() < need {
+		if need := slotSize + source.size(); l.room() < need {
 			l.grow(need)
-		}
-		if l.trailer > 0 {
-			source.setStamp(now)
 		}
 		l.adopt(sheet, s)
 	}
@@ -66,7 +63,7 @@ type cutter struct {
 
 // cut returns, by position, the leaves that cover a lane of this depth. The slice is
 // good until the next call.
-func (c *cutter) cut(ln lane, depth uint8, now Stamp, config *Config) []leaf {
+func (c *cutter) cut(ln lane, depth uint8, config *Config) []leaf {
 	c.refs, c.leaves = slices.Grow(c.refs[:0], len(ln)*sheetFields), c.leaves[:0]
 	for i, sheet := range ln {
 		for _, s := range sheet.slots() {
@@ -81,7 +78,7 @@ func (c *cutter) cut(ln lane, depth uint8, now Stamp, config *Config) []leaf {
 	var halve func(refs []ref, depth uint8)
 	halve = func(refs []ref, depth uint8) {
 		if len(refs) <= maxFields || depth == 32 {
-			l := ln.gather("", refs, now, config)
+			l := ln.gather("", refs)
 			l.depth = depth
 			c.leaves = append(c.leaves, l)
 			return

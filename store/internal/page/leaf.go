@@ -31,7 +31,7 @@ func (l leaf) field(index int) Field {
 // put stores f at the given index, or at the end if that is -1, and returns
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {
-	size := recordSize(f.Name, f.Value) + int(l.trailer)
+	size := recordSize(f.Name, f.Value)
 	marks := slot(tag)
 	if index < 0 {
 		if l.room() < slotSize+size {
@@ -106,7 +106,7 @@ func (l *leaf) fill(c cell, text string) {
 
 // discard turns r into garbage and lets go of its long texts.
 func (l leaf) discard(r record) {
-	l.garbage += uint32(l.footprint(r))
+	l.garbage += uint32(r.size())
 	if !r.hasLong() {
 		return
 	}
@@ -118,11 +118,11 @@ func (l leaf) discard(r record) {
 }
 
 func (l leaf) deadlineAt(index int) deadline.Time {
-	return l.record(l.slots()[index].load()).deadline()
+	return l.header(l.slots()[index].load()).deadline()
 }
 
 func (l leaf) setDeadline(index int, until deadline.Time) {
-	l.record(l.slots()[index]).setDeadline(until)
+	l.header(l.slots()[index]).setDeadline(until)
 	l.due = min(l.due, until)
 }
 
@@ -165,11 +165,11 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 	next := leaf{l.blank(key, l.live()+spare), l.long.packed()}
 	next.due, next.count = l.due, l.count
 	from, to, slots := l.memory(), next.memory(), next.slots()
-	used, trailer := 0, int(l.trailer)
+	used := 0
 	for i, s := range l.loadSlots {
 		if s != hole {
 			r := record(from[len(from)-s.distance():])
-			size := r.size() + trailer
+			size := r.size()
 			used += size
 			copy(to[len(to)-used:], r[:size])
 			slots[i] = s.movedTo(used)
@@ -190,7 +190,7 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 // be changed again.
 func (l *leaf) adopt(from leaf, s slot) {
 	source := from.record(s)
-	s, r := l.carve(from.footprint(source), s)
+	s, r := l.carve(source.size(), s)
 	copy(r, source)
 	l.addSlot(s)
 	l.due = min(l.due, r.deadline())

@@ -107,15 +107,15 @@ func TestSettingAHeatLosesNoPin(t *testing.T) {
 	o := f.hset("h", "f", "v")
 	_, at := f.find("h")
 	_, spot := o.Locate("f", f.config.Hash("f"))
-	use := f.Use(at, spot)
+	use := f.Ref(at, spot)
 
 	var done atomic.Bool
 	var heating sync.WaitGroup
 	defer heating.Wait()
 	defer done.Store(true)
 	heating.Go(func() {
-		for heat := Heat(0); !done.Load(); heat++ {
-			use.SetHeat(heat % 8)
+		for heat := Usage(0); !done.Load(); heat++ {
+			use.SetUsage(heat % 8)
 		}
 	})
 	for range 200_000 {

@@ -14,18 +14,8 @@ type Config struct {
 	Seed maphash.Seed
 	// Blind is the hash bits to ignore. Tests set it to force collisions.
 	Blind uint64
-	// Stamped gives each field room for the stamp of its last use.
-	Stamped bool
 	// Tight gives memory back at each deletion, not once a page is half empty.
 	Tight bool
-}
-
-// trailer returns the bytes that follow each record.
-func (c *Config) trailer() uint8 {
-	if c.Stamped {
-		return stampSize
-	}
-	return 0
 }
 
 // Hash is the hash of a key or of a field's name.
@@ -83,16 +73,6 @@ func newObject(k kind, keyLen, size int, until deadline.Time) *Object {
 // string is in use.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// same is a == b. For names of 8 to 16 bytes it makes no call, and compares the first
-// eight and the last eight.
-func same(a, b string) bool {
-	if n := len(a); n == len(b) && n >= 8 && n <= 16 {
-		p, q := unsafe.Pointer(unsafe.StringData(a)), unsafe.Pointer(unsafe.StringData(b))
-		return *(*[8]byte)(p) == *(*[8]byte)(q) && *(*[8]byte)(unsafe.Add(p, n-8)) == *(*[8]byte)(unsafe.Add(q, n-8))
-	}
-	return a == b
-}
-
 func (o *Object) kind() kind          { return kind(o.meta & (1<<kindBits - 1)) }
 func (o *Object) keyLen() int         { return int(o.meta >> kindBits) }
 func (o *Object) memory() []byte      { return unsafe.Slice((*byte)(unsafe.Pointer(o)), o.size) }
@@ -108,12 +88,18 @@ func (o *Object) IsHash() bool { return o.kind() != kindString }
 func (o *Object) Key() string {
 	switch o.kind() {
 	case kindString:
-		return view(o.memory()[textHeader:][:o.keyLen()])
+		return o.bytesAt(textHeader, o.keyLen())
 	case kindSmall:
-		return view(o.memory()[pageHeader:][:o.keyLen()])
+		return o.bytesAt(pageHeader, o.keyLen())
 	default:
 		return o.asBig().key
 	}
+}
+
+// bytesAt returns a part of o's allocation as a string. Slicing keeps an empty string at the
+// very end from pointing into the next allocation.
+func (o *Object) bytesAt(offset, length int) string {
+	return unsafe.String((*byte)(unsafe.Pointer(o)), offset+length)[offset:]
 }
 
 // maxKept is the largest allocation that a key may point into when it is handed
@@ -134,16 +120,16 @@ func (o *Object) Deadline() deadline.Time { return o.deadline }
 // SetDeadline sets the key's own deadline.
 func (o *Object) SetDeadline(until deadline.Time) { o.deadline = until }
 
-// FieldsDue returns a lower bound on the deadlines of o's fields.
-func (o *Object) FieldsDue() deadline.Time {
+// MinFieldDeadline returns a lower bound on the deadlines of o's fields.
+func (o *Object) MinFieldDeadline() deadline.Time {
 	if !o.IsHash() {
 		return deadline.Never
 	}
 	return o.asHash().due
 }
 
-// Due returns a lower bound on every deadline in o, the key's included.
-func (o *Object) Due() deadline.Time { return min(o.deadline, o.FieldsDue()) }
+// MinDeadline returns a lower bound on every deadline in o, the key's included.
+func (o *Object) MinDeadline() deadline.Time { return min(o.deadline, o.MinFieldDeadline()) }
 
 // Len returns the number of fields, due or not. A string has none.
 func (o *Object) Len() int {
@@ -165,26 +151,26 @@ func (o *Object) Bytes() int {
 	return int(o.size)
 }
 
-// Measure is what a shard's totals and its deadline index know of an object.
-type Measure struct {
+// Summary is what a shard's totals and its deadline index know of an object.
+type Summary struct {
 	Bytes, Fields int
-	Due           deadline.Time
+	MinDeadline   deadline.Time
 	Expiring      bool // the key has a deadline of its own
 }
 
-// Measure returns o's measure, which is zero for nil.
-func (o *Object) Measure() Measure {
+// Summary returns o's measure, which is zero for nil.
+func (o *Object) Summary() Summary {
 	if o == nil {
-		return Measure{}
+		return Summary{}
 	}
 	expiring := o.deadline != deadline.Never
 	switch o.kind() {
 	case kindString:
-		return Measure{int(o.size), 0, o.deadline, expiring}
+		return Summary{int(o.size), 0, o.deadline, expiring}
 	case kindSmall:
-		return Measure{int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due), expiring}
+		return Summary{int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due), expiring}
 	default:
-		return Measure{o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due), expiring}
+		return Summary{o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due), expiring}
 	}
 }
 
@@ -194,7 +180,7 @@ func (o *Object) Measure() Measure {
 func (o *Object) Clone(key string) *Object {
 	switch {
 	case o.kind() == kindString:
-		return NewString(key, o.Value(), o.deadline)
+		return NewString(key, o.PeekValue(), o.deadline)
 	case o.kind() == kindBig:
 		return &o.asBig().clone(key).Object
 	case isLong(key):

@@ -162,8 +162,8 @@ func TestTheTablesOwnWorkNeedsNoShuffle(t *testing.T) {
 	if restored.checkEven(); restored.count != orderSize || shuffled > 0 {
 		t.Errorf("restored %d keys, %d of them while shuffled", restored.count, shuffled)
 	}
-	for f.Due() != deadline.Never {
-		if at, found, _ := f.NextDue(1000); found {
+	for f.MinDeadline() != deadline.Never {
+		if at, found, _ := f.NextExpired(1000); found {
 			f.Remove(at)
 		}
 		if f.shuffle != nil {

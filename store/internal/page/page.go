@@ -7,6 +7,9 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
+// MaxOrdered is the most fields of a hash that keeps them in the order of their creation.
+const MaxOrdered = maxFields
+
 // maxFields is where a page splits. Only fields whose positions collide can
 // push one past it.
 const maxFields = 24
@@ -35,7 +38,6 @@ type page struct {
 	owner   uint32 // the last generation of its big hash to change this page
 	count   uint16
 	depth   uint8 // how many leading bits its fields' positions share
-	trailer uint8 // stampSize or 0
 }
 
 const pageHeader = int(unsafe.Sizeof(page{}))
@@ -43,7 +45,7 @@ const pageHeader = int(unsafe.Sizeof(page{}))
 // slot leads to a record:
 //
 //	+-----------------------------------+--------+------+------------+
-//	| distance from the end of the page | pinned | Heat | name's tag |
+//	| distance from the end of the page | pinned | Usage | name's tag |
 //	|                20                 |   1    |  3   |     8      |
 //	+-----------------------------------+--------+------+------------+
 //
@@ -85,23 +87,23 @@ func slotsAt(keyLen int) int { return (pageHeader + keyLen + slotSize - 1) &^ (s
 
 // newPage returns an empty page with room for that many bytes of slots and
 // records.
-func newPage(key string, until deadline.Time, trailer uint8, room int) *page {
+func newPage(key string, until deadline.Time, room int) *page {
 	// One spare slot keeps the slots' address inside the allocation.
 	p := newObject(kindSmall, len(key), slotsAt(len(key))+max(room, slotSize), until).asPage()
-	p.due, p.trailer = deadline.Never, trailer
+	p.due = deadline.Never
 	copy(p.memory()[pageHeader:], key)
 	return p
 }
 
 // blank returns an empty page that can take p's place.
 func (p *page) blank(key string, room int) *page {
-	next := newPage(key, p.deadline, p.trailer, room)
+	next := newPage(key, p.deadline, room)
 	next.depth, next.owner = p.depth, p.owner
 	return next
 }
 
 func (p *page) slots() []slot {
-	return unsafe.Slice((*slot)(unsafe.Add(unsafe.Pointer(p), slotsAt(p.keyLen()))), p.count)
+	return (*[1 << 16]slot)(unsafe.Add(unsafe.Pointer(p), slotsAt(p.keyLen())))[:p.count:p.count]
 }
 
 // loadSlots yields each slot with its index.
@@ -119,10 +121,12 @@ func (p *page) addSlot(s slot) {
 	p.slots()[p.count-1] = s
 }
 
-func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance():] }
+// header is record for one who needs only the deadline and the lengths.
+func (p *page) header(s slot) record {
+	return (*[recordHeader]byte)(unsafe.Add(unsafe.Pointer(p), int(p.size)-s.distance()))[:]
+}
 
-// footprint returns the bytes that r takes at the back of p.
-func (p *page) footprint(r record) int { return r.size() + int(p.trailer) }
+func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance():] }
 
 // carve takes size bytes of room for a new record, with the heat and the tag of like.
 func (p *page) carve(size int, like slot) (slot, record) {

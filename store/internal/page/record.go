@@ -8,10 +8,10 @@ import (
 
 // record is the bytes of a page from the start of one field on:
 //
-//	+----------+-------------+--------------+------+-------+------------------+
-//	| deadline | name length | value length | name | value | stamp, if in use |
-//	|    6     |      1      |      1       |      |       |        4         |
-//	+----------+-------------+--------------+------+-------+------------------+
+//	+----------+-------------+--------------+------+-------+
+//	| deadline | name length | value length | name | value |
+//	|    6     |      1      |      1       |      |       |
+//	+----------+-------------+--------------+------+-------+
 //
 // The deadline is stored plus one, which makes Never zero. A length of longMark
 // says that the text is in the leaf's long list, and that the cell holds its
@@ -26,7 +26,6 @@ const (
 
 	longMark  = 255
 	indexSize = 4
-	stampSize = 4
 )
 
 func isLong(s string) bool { return len(s) >= longMark }
@@ -42,7 +41,7 @@ func cellSize(length uint8) int {
 	return int(length)
 }
 
-// recordSize returns the size of a field's record, without the stamp.
+// recordSize returns the size of a field's record.
 func recordSize(name, value string) int {
 	return recordHeader + cellSize(lengthOf(name)) + cellSize(lengthOf(value))
 }
@@ -67,7 +66,6 @@ func (r record) value() cell {
 
 func (r record) hasLong() bool { return r[nameLengthAt] == longMark || r[valueLengthAt] == longMark }
 
-// size leaves out the stamp.
 func (r record) size() int {
 	return recordHeader + cellSize(r[nameLengthAt]) + cellSize(r[valueLengthAt])
 }
@@ -85,16 +83,3 @@ func (r record) setHeader(name, value string, until deadline.Time) {
 	lengths := uint64(lengthOf(name))<<(8*nameLengthAt) | uint64(lengthOf(value))<<(8*valueLengthAt)
 	binary.LittleEndian.PutUint64(r, uint64(until+1)&deadlineMask|lengths)
 }
-
-func (r record) stamp() Stamp { return Stamp(binary.LittleEndian.Uint32(r[r.size():])) }
-
-func (r record) setStamp(s Stamp) { binary.LittleEndian.PutUint32(r[r.size():], uint32(s)) }
-
-// Stamp is a reading of a counter that orders uses. Only its low 30 bits count,
-// and it wraps around.
-type Stamp uint32
-
-const stampMask = 1<<30 - 1
-
-// Age returns how far the counter has moved from s to now.
-func (s Stamp) Age(now Stamp) uint32 { return uint32(now-s) & stampMask }

@@ -106,7 +106,7 @@ func (t *Table) reorder() {
 			}
 		}
 	}
-	if t.Due() != deadline.Never {
+	if t.MinDeadline() != deadline.Never {
 		t.zones.refill(t.entries)
 	}
 }

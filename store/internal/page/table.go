@@ -17,6 +17,28 @@ type Table struct {
 	count   int
 	freezes *freeze // newest first; nil once all are known to be released
 	zones   zones
+	totals  Totals
+}
+
+// Totals is what a table's objects add up to.
+type Totals struct {
+	Bytes, Fields int64
+	Expiring      int64 // keys with a deadline of their own
+}
+
+// Totals returns what [Table.Account] has been told.
+func (t *Table) Totals() Totals { return t.totals }
+
+// Account follows each change to an object, with its summaries before and after. That of a
+// key that does not exist is zero.
+func (t *Table) Account(before, after Summary) {
+	t.totals.Bytes += int64(after.Bytes - before.Bytes)
+	t.totals.Fields += int64(after.Fields - before.Fields)
+	if after.Expiring && !before.Expiring {
+		t.totals.Expiring++
+	} else if before.Expiring && !after.Expiring {
+		t.totals.Expiring--
+	}
 }
 
 // Loads, in percent of the homes.
@@ -44,26 +66,14 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 		return nil, 0
 	}
 	place := t.place(position)
-	for at := t.seek(place); ; at++ {
-		e := &t.entries[at]
-		if e.object == nil || e.place != place {
+	for at := t.home(place); ; at++ {
+		switch e := &t.entries[at]; {
+		case e.object == nil || e.place > place:
 			return nil, 0
-		}
-		prefetch(unsafe.Pointer(e.object), e.lines())
-		if e.object.Key() == key {
+		case e.place == place && e.object.Key() == key:
 			return e.object, at
 		}
 	}
-}
-
-// FindNear is Find for one who guesses the index. Any guess will do.
-func (t *Table) FindNear(guess int, key string, position uint32) (*Object, int) {
-	if guess < len(t.entries) {
-		if e := &t.entries[guess]; e.object != nil && e.place == t.place(position) && same(e.object.Key(), key) {
-			return e.object, guess
-		}
-	}
-	return t.Find(key, position)
 }
 
 // At returns the object at an index and its position.
@@ -76,7 +86,7 @@ func (t *Table) Insert(o *Object, position uint32) int {
 	t.thaw()
 	t.count++
 	t.fit()
-	t.zones.lower(t.place(position), o.Due())
+	t.zones.lower(t.place(position), o.MinDeadline())
 	at, last := t.add(newEntry(o, t.place(position)))
 	if t.shuffle != nil {
 		t.shuffle.positions.put(position, struct{}{})
@@ -90,7 +100,7 @@ func (t *Table) Insert(o *Object, position uint32) int {
 // Remove takes out the object at an index.
 func (t *Table) Remove(at int) {
 	if t.count == 1 {
-		*t = Table{freezes: t.freezes}
+		*t = Table{freezes: t.freezes, totals: t.totals}
 		return
 	}
 	t.thaw()
@@ -145,7 +155,7 @@ func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
 		}
 		t.entries[at] = e
 	}
-	if due := o.Due(); due < dueBefore {
+	if due := o.MinDeadline(); due < dueBefore {
 		t.zones.lower(t.entries[at].place, due)
 	}
 }

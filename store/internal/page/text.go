@@ -1,6 +1,7 @@
 package page
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/wilt/wilt/store/internal/deadline"
@@ -13,8 +14,12 @@ import (
 //	+--------+--------+-----+-------+----------------+
 type text struct {
 	Object
-	length uint32
+	length uint32 // of the value, with textPinned
 }
+
+// textPinned says that a string may point at the value, so that it must stay. Readers set
+// it, and so the word is read atomically.
+const textPinned = 1 << 31
 
 // textHeader leaves out the struct's padding, which the key fills.
 const textHeader = int(unsafe.Offsetof(text{}.length) + unsafe.Sizeof(text{}.length))
@@ -32,14 +37,40 @@ func newString(key, value string, until deadline.Time, spare int) *Object {
 	return o
 }
 
-// Value returns a string object's value.
+// Value pins a string object's value, and returns it.
 func (o *Object) Value() string {
-	return view(o.memory()[textHeader+o.keyLen():][:o.asText().length])
+	length := atomic.LoadUint32(&o.asText().length)
+	if length&textPinned == 0 {
+		atomic.OrUint32(&o.asText().length, textPinned)
+	}
+	return o.bytesAt(textHeader+o.keyLen(), int(length&^textPinned))
+}
+
+// PeekValue is Value without the pin, so the string is good only until o changes.
+func (o *Object) PeekValue() string {
+	return o.bytesAt(textHeader+o.keyLen(), int(atomic.LoadUint32(&o.asText().length)&^textPinned))
+}
+
+// CanOverwrite reports whether the object at an index is a string that is neither pinned nor
+// frozen, and whose allocation suits a value of that length.
+func (t *Table) CanOverwrite(at, length int) bool {
+	o := t.entries[at].object
+	if o.kind() != kindString || atomic.LoadUint32(&o.asText().length)&textPinned != 0 || t.shares(at) {
+		return false
+	}
+	spare := int(o.size) - textHeader - o.keyLen() - length
+	return spare >= 0 && spare < 16+int(o.size)/8
+}
+
+// Overwrite gives a string a new value and deadline in place, after CanOverwrite.
+func (o *Object) Overwrite(value string, until deadline.Time) {
+	o.deadline, o.asText().length = until, uint32(len(value))
+	copy(o.memory()[textHeader+o.keyLen():], value)
 }
 
 // Append adds suffix to a string object's value, in amortised linear time.
 func (o *Object) Append(suffix string) *Object {
-	value := o.Value()
+	value := o.PeekValue()
 	end := textHeader + o.keyLen() + len(value)
 	if end+len(suffix) > int(o.size) {
 		o = newString(o.Key(), value, o.deadline, len(suffix)+end/4)

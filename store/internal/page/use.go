@@ -5,23 +5,23 @@ import (
 	"sync/atomic"
 )
 
-// Use is a string or a field as an eviction policy sees it. The policy keeps a
-// [Heat] or a [Stamp] in it. A Use holds until its table changes.
-type Use struct {
+// Ref is a string or a field as an eviction policy sees it. The policy keeps a
+// [Usage] in it. A Ref holds until its table changes.
+type Ref struct {
 	table *Table
-	at    int  // the key's index in the table
-	spot  Spot // of a field; not found for a string
+	at    int      // the key's index in the table
+	spot  Location // of a field; not found for a string
 }
 
-// Use returns the field at a spot of the hash at an index or, if the spot is a
-// [Vacancy], the string there.
-func (t *Table) Use(at int, spot Spot) Use { return Use{t, at, spot} }
+// Ref returns the field at a spot of the hash at an index or, if the spot is a
+// [Missing], the string there.
+func (t *Table) Ref(at int, spot Location) Ref { return Ref{t, at, spot} }
 
-// PageUses yields the fields of the page at cursor, of the hash at an index.
-func (t *Table) PageUses(at int, cursor uint32) iter.Seq[Use] {
-	return func(yield func(Use) bool) {
+// PageRefs yields the fields of the page at cursor, of the hash at an index.
+func (t *Table) PageRefs(at int, cursor uint32) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
 		for i := range int(t.entries[at].object.leafAt(cursor).count) {
-			if !yield(Use{t, at, Spot{Hash(cursor) << 32, i}}) {
+			if !yield(Ref{t, at, Location{Hash(cursor) << 32, i}}) {
 				return
 			}
 		}
@@ -29,17 +29,17 @@ func (t *Table) PageUses(at int, cursor uint32) iter.Seq[Use] {
 }
 
 // IsField tells a field from a string.
-func (u Use) IsField() bool { return u.spot.Found() }
+func (u Ref) IsField() bool { return u.spot.Found() }
 
-func (u Use) object() *Object { return u.table.entries[u.at].object }
+func (u Ref) object() *Object { return u.table.entries[u.at].object }
 
-func (u Use) field() (leaf, record) {
+func (u Ref) field() (leaf, record) {
 	l := u.object().leafAt(u.spot.hash.Position())
 	return l, l.record(l.slots()[u.spot.index].load())
 }
 
 // Names returns the key and, unless u is a string, the field's name.
-func (u Use) Names() (key, field string, isField bool) {
+func (u Ref) Names() (key, field string, isField bool) {
 	if !u.IsField() {
 		return u.object().Key(), "", false
 	}
@@ -48,7 +48,7 @@ func (u Use) Names() (key, field string, isField bool) {
 }
 
 // Bytes returns about how much heap u takes.
-func (u Use) Bytes() int {
+func (u Ref) Bytes() int {
 	if !u.IsField() {
 		return int(u.object().size) + bytesPerKey
 	}
@@ -62,29 +62,29 @@ const (
 	bytesPerKey   = 26 // of its table
 )
 
-// Heat is three bits that an entry keeps when it is overwritten or moved. A new
+// Usage is three bits that an entry keeps when it is overwritten or moved. A new
 // entry has none. Readers who share a lock change them, so they are atomic, and so
 // is every reading of the word that they lie in while readers may be about.
-type Heat uint8
+type Usage uint8
 
 const (
 	heatShift = 8
 	heatMask  = 7 << heatShift
 )
 
-func (u Use) word() *uint32 {
+func (u Ref) word() *uint32 {
 	if !u.IsField() {
 		return &u.table.entries[u.at].marks
 	}
 	return (*uint32)(&u.object().leafAt(u.spot.hash.Position()).slots()[u.spot.index])
 }
 
-// Heat returns u's heat.
-func (u Use) Heat() Heat { return Heat(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
+// Usage returns u's heat.
+func (u Ref) Usage() Usage { return Usage(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
 
-// SetHeat sets u's heat. Of two readers who do so at once, either may win. It must not
+// SetUsage sets u's heat. Of two readers who do so at once, either may win. It must not
 // undo a third one's pin, which is in the same word.
-func (u Use) SetHeat(heat Heat) {
+func (u Ref) SetUsage(heat Usage) {
 	for word := u.word(); ; {
 		old := atomic.LoadUint32(word)
 		if atomic.CompareAndSwapUint32(word, old, old&^heatMask|uint32(heat)<<heatShift) {
@@ -93,29 +93,9 @@ func (u Use) SetHeat(heat Heat) {
 	}
 }
 
-// Stamp returns u's stamp, in a store that keeps them.
-func (u Use) Stamp() Stamp {
-	if !u.IsField() {
-		return Stamp(u.table.entries[u.at].marks & stampMask)
-	}
-	_, r := u.field()
-	return r.stamp()
-}
-
-// SetStamp needs the exclusive lock. It may write to what a Frozen holds, whose
-// readers never look at stamps.
-func (u Use) SetStamp(now Stamp) {
-	if !u.IsField() {
-		u.table.entries[u.at].marks = uint32(now) & stampMask
-		return
-	}
-	_, r := u.field()
-	r.setStamp(now)
-}
-
-// Trace is enough of an entry's hashes to find it again, without holding its names.
+// Fingerprint is enough of an entry's hashes to find it again, without holding its names.
 // A few entries may share one.
-type Trace struct {
+type Fingerprint struct {
 	key   uint32 // the position
 	field uint32 // the top of the position, fieldBit and the tag; zero for a string
 }
@@ -123,22 +103,22 @@ type Trace struct {
 const fieldBit = 1 << 8
 
 // Bits returns the trace as a number.
-func (t Trace) Bits() uint64 { return uint64(t.key)<<32 | uint64(t.field) }
+func (t Fingerprint) Bits() uint64 { return uint64(t.key)<<32 | uint64(t.field) }
 
-// Trace returns u's trace, which depends on its names alone.
-func (u Use) Trace(config *Config) Trace {
+// Fingerprint returns u's trace, which depends on its names alone.
+func (u Ref) Fingerprint(config *Config) Fingerprint {
 	_, position := u.table.At(u.at)
 	if !u.IsField() {
-		return Trace{key: position}
+		return Fingerprint{key: position}
 	}
 	l, r := u.field()
 	hash := config.Hash(l.text(r.name()))
-	return Trace{position, hash.Position()&^(2*fieldBit-1) | fieldBit | uint32(hash.tag())}
+	return Fingerprint{position, hash.Position()&^(2*fieldBit-1) | fieldBit | uint32(hash.tag())}
 }
 
-// Traced yields the entries that have a trace.
-func (t *Table) Traced(trace Trace) iter.Seq[Use] {
-	return func(yield func(Use) bool) {
+// Matching yields the entries that have a trace.
+func (t *Table) Matching(trace Fingerprint) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
 		if t.count == 0 {
 			return
 		}
@@ -147,12 +127,12 @@ func (t *Table) Traced(trace Trace) iter.Seq[Use] {
 			switch isHash := t.entries[at].marks&hashMark != 0; {
 			case isHash != (trace.field != 0):
 			case !isHash:
-				if !yield(t.Use(at, Vacancy(0))) {
+				if !yield(t.Ref(at, Missing(0))) {
 					return
 				}
 			default:
 				for i, s := range t.entries[at].object.leafAt(trace.field).loadSlots {
-					if s.tag() == uint8(trace.field) && !yield(Use{t, at, Spot{Hash(trace.field) << 32, i}}) {
+					if s.tag() == uint8(trace.field) && !yield(Ref{t, at, Location{Hash(trace.field) << 32, i}}) {
 						return
 					}
 				}

@@ -11,8 +11,8 @@ import (
 // loop. A prefetch holds the processor up until its address is translated, so only
 // those that follow each other closely overlap.
 
-// Wave is the most names that are fetched together.
-const Wave = 16
+// BatchSize is the most names that are fetched together.
+const BatchSize = 16
 
 func prefetchEach(addresses []unsafe.Pointer, lines int) {
 	for _, address := range addresses {
@@ -20,10 +20,10 @@ func prefetchEach(addresses []unsafe.Pointer, lines int) {
 	}
 }
 
-// FetchStrings starts loading the strings of a wave of keys, each of which is in the
-// table of the same index. It returns guesses for [Table.FindNear].
-func FetchStrings(tables *[Wave]*Table, hashes []Hash) (guesses [Wave]int) {
-	var room [Wave]unsafe.Pointer
+// PrefetchStrings starts loading the strings of a wave of keys, each of which is in the
+// table of the same index.
+func PrefetchStrings(tables *[BatchSize]*Table, hashes []Hash) {
+	var room [BatchSize]unsafe.Pointer
 	addresses := room[:len(hashes)]
 	for i, hash := range hashes {
 		if t := tables[i]; t.count > 0 {
@@ -33,18 +33,16 @@ func FetchStrings(tables *[Wave]*Table, hashes []Hash) (guesses [Wave]int) {
 	prefetchEach(addresses, 2)
 	for i, hash := range hashes {
 		if t := tables[i]; t.count > 0 {
-			guesses[i] = t.seek(t.place(hash.Position()))
-			addresses[i] = unsafe.Pointer(t.entries[guesses[i]].object)
+			addresses[i] = unsafe.Pointer(t.entries[t.seek(t.place(hash.Position()))].object)
 		}
 	}
 	prefetchEach(addresses, stringLines)
-	return guesses
 }
 
-// FetchFields starts loading a wave of a large hash's fields: their directory entries,
+// PrefetchFields starts loading a wave of a large hash's fields: their directory entries,
 // then their pages' slots, then their records.
-func (o *Object) FetchFields(hashes []Hash) {
-	var room [Wave]unsafe.Pointer
+func (o *Object) PrefetchFields(hashes []Hash) {
+	var room [BatchSize]unsafe.Pointer
 	addresses, d := room[:len(hashes)], &o.asBig().directory
 	for i, hash := range hashes {
 		addresses[i] = unsafe.Pointer(&d.entries[prefix(hash.Position(), d.depth)])
@@ -65,7 +63,7 @@ func (o *Object) FetchFields(hashes []Hash) {
 	}
 }
 
-// FindFetched is Find after FetchFields, which so leaves the rest of the page alone.
-func (o *Object) FindFetched(name string, hash Hash) (value string, until deadline.Time, at Spot) {
-	return o.leafAt(hash.Position()).lookUp(0, name, hash, true)
+// FindPrefetched is Find after PrefetchFields, which so leaves the rest of the page alone.
+func (o *Object) FindPrefetched(name string, hash Hash) (value string, until deadline.Time, at Location) {
+	return o.leafAt(hash.Position()).lookUp(name, hash, true)
 }

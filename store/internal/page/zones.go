@@ -61,7 +61,7 @@ func (z *zones) refill(entries []entry) {
 	for _, e := range entries {
 		if e.object != nil {
 			due := &z.dues[prefix(e.place, z.depth)]
-			*due = min(*due, e.object.Due())
+			*due = min(*due, e.object.MinDeadline())
 		}
 	}
 	z.redraw(z.depth)
@@ -79,26 +79,26 @@ func (z *zones) lower(place uint32, due deadline.Time) {
 	}
 }
 
-// Due returns a lower bound on every deadline in the table.
-func (t *Table) Due() deadline.Time {
+// MinDeadline returns a lower bound on every deadline in the table.
+func (t *Table) MinDeadline() deadline.Time {
 	_, due := t.zones.index.Earliest()
 	return due
 }
 
-// NextDue looks through the zone that is due first for an object that is due by
+// NextExpired looks through the zone that is due first for an object that is due by
 // cutoff, and returns its index. If there is none it files the zone under its
 // true due instead. Either way it reports how many objects it looked at.
-func (t *Table) NextDue(cutoff deadline.Time) (at int, found bool, looked int) {
+func (t *Table) NextExpired(cutoff deadline.Time) (at int, found bool, looked int) {
 	id, _ := t.zones.index.Earliest()
 	earliest := deadline.Never
-	for at := range t.Zone(id) {
+	for at := range t.Bucket(id) {
 		looked++
-		due := t.entries[at].object.Due()
+		due := t.entries[at].object.MinDeadline()
 		if due <= cutoff {
 			return at, true, looked
 		}
 		earliest = min(earliest, due)
 	}
-	t.Refile(id, earliest)
+	t.Reindex(id, earliest)
 	return 0, false, looked
 }

@@ -1,92 +1,112 @@
 package shard
 
-// Transact runs a user's function, which holds shards of e, so that
-// [Env.InTransaction] can tell.
-func (e *Env) Transact(fn func()) {
-	if !e.hasTransacted.Load() {
-		e.hasTransacted.Store(true)
+import (
+	"context"
+	"testing"
+
+	"github.com/wilt/wilt/store/internal/errs"
+)
+
+// alwaysDetectReentry has a call from inside a transaction refused even if its lock is free,
+// so that users' tests find that mistake with any key. Asking is too slow for production.
+var alwaysDetectReentry = testing.Testing()
+
+// Transact runs a user's function, which holds shards of g, so that
+// [Group.InTransaction] can tell.
+func (g *Group) Transact(fn func()) {
+	if !g.hasTransacted.Load() {
+		g.hasTransacted.Store(true)
 	}
-	e.transactions.Run(fn)
+	if alwaysDetectReentry {
+		g.checks.Add(1)
+		defer g.checks.Add(-1)
+	}
+	g.transactions.Run(fn)
 }
 
-// InTransaction reports whether the caller is inside [Env.Transact], and so might
+// InTransaction reports whether the caller is inside [Group.Transact], and so might
 // wait for itself. It is slow: ask only before waiting.
-func (e *Env) InTransaction() bool { return e.hasTransacted.Load() && e.transactions.Inside() }
+func (g *Group) InTransaction() bool { return g.hasTransacted.Load() && g.transactions.Inside() }
 
-// Acquire takes the lock for a user's call. It fails if the call would have to
-// wait and comes from inside a transaction. Under the race detector it fails there
-// even if the lock is free, so that tests find the mistake with any key.
-func (s *Shard) Acquire(mode Mode) (ok bool) {
-	if raceDetector && s.env.InTransaction() {
-		return false
+// Lock takes the shard for a user's call. It fails if the store is closed, or if the call has
+// to wait and either comes from inside a transaction or has its context end.
+func (s *Shard) Lock(ctx context.Context, mode Mode) error {
+	g := s.group
+	if g.checks.Load() != 0 || !s.mu.try(mode) {
+		if err := s.checkAndWait(ctx, mode); err != nil {
+			return err
+		}
 	}
-	if mode == Shared {
-		return s.mu.tryShared() || s.await(mode)
+	if g.Closed() { // since the first look, and so the keys may be gone
+		s.mu.unlock(mode)
+		return errs.ErrClosed
 	}
-	return s.mu.tryExclusive() || s.await(mode)
+	return nil
 }
 
-func (s *Shard) await(mode Mode) bool { return !s.env.InTransaction() && s.mu.await(mode, nil) }
+func (s *Shard) checkAndWait(ctx context.Context, mode Mode) error {
+	switch {
+	case s.group.Closed():
+		return errs.ErrClosed
+	case s.group.InTransaction():
+		return errs.ErrReentered
+	case s.mu.try(mode),
+		ctx.Err() != nil && s.mu.awaitUnlessSlow(mode), // a context that has ended does not stop a call that only meets another
+		s.mu.await(mode, ctx.Done()):
+		return nil
+	}
+	return ctx.Err()
+}
 
-// Lock takes the lock exclusively, for a caller who cannot be in a transaction.
-func (s *Shard) Lock() {
-	if !s.mu.tryExclusive() {
+// LockAlways takes the shard exclusively, for a caller who cannot be in a transaction.
+func (s *Shard) LockAlways() {
+	if !s.mu.try(Exclusive) {
 		s.mu.await(Exclusive, nil)
 	}
 }
 
-// TryLock is Lock if that needs no more than a moment's spin.
-func (s *Shard) TryLock() bool { return s.mu.tryExclusive() }
+// TryLock is LockAlways if that needs no more than a moment's spin.
+func (s *Shard) TryLock() bool { return s.mu.try(Exclusive) }
 
-// LockUnlessSlow is Lock, but gives up on a holder who takes milliseconds.
-func (s *Shard) LockUnlessSlow() bool { return s.mu.tryExclusive() || s.mu.awaitUnlessSlow(Exclusive) }
+// LockUnlessSlow is LockAlways, but gives up on a holder who takes milliseconds.
+func (s *Shard) LockUnlessSlow() bool { return s.mu.lockUnlessSlow(Exclusive) }
 
-// retreats is how often AcquireAll lets go for a slow holder's sake. After that it
+// retreats is how often LockAll lets go for a slow holder's sake. After that it
 // keeps what it has, or a run of slow holders could keep it out for ever.
 const retreats = 8
 
-// AcquireAll is Acquire for the shards of a set that is not empty. It waits for a
-// slow holder with empty hands, so that those who need only its other shards go on.
-func (e *Env) AcquireAll(set Set, mode Mode) (ok bool) {
-	if set&(set-1) == 0 {
-		return e.First(set).Acquire(mode)
+// LockAll is [Shard.Lock] for the shards of a set. It waits for a slow holder with empty hands,
+// so that those who need only its other shards go on.
+func (g *Group) LockAll(ctx context.Context, set Set, mode Mode) error {
+	if g.Closed() {
+		return errs.ErrClosed
 	}
-	for tries := 0; ; tries++ {
-		first := e.First(set)
-		if !first.Acquire(mode) {
-			return false
+	for held, tries := Set(0), 0; ; {
+		switch next := g.First(set &^ held); {
+		case next == nil:
+			return nil
+		case held == 0 || tries == retreats:
+			if err := next.Lock(ctx, mode); err != nil {
+				g.UnlockAll(held, mode)
+				return err
+			}
+			held |= next.Bit()
+		case next.mu.lockUnlessSlow(mode):
+			held |= next.Bit()
+		default:
+			g.UnlockAll(held, mode)
+			if err := next.Lock(ctx, mode); err != nil {
+				return err
+			}
+			next.mu.unlock(mode)
+			held, tries = 0, tries+1
 		}
-		rest := set &^ first.Bit()
-		obstacle := e.First(rest)
-		for obstacle != nil && obstacle.acquireNext(mode, tries >= retreats) {
-			rest &= rest - 1
-			obstacle = e.First(rest)
-		}
-		if obstacle == nil {
-			return true
-		}
-		e.ReleaseAll(set&^rest, mode)
-		if !obstacle.Acquire(mode) {
-			return false
-		}
-		e.ReleaseAll(obstacle.Bit(), mode)
 	}
 }
 
-func (s *Shard) acquireNext(mode Mode, evenIfSlow bool) bool {
-	if evenIfSlow {
-		return s.Acquire(mode)
-	}
-	return s.mu.try(mode) || s.mu.awaitUnlessSlow(mode)
-}
-
-// ReleaseAll unlocks shards in which nothing was changed.
-func (e *Env) ReleaseAll(set Set, mode Mode) {
-	for s := range e.Each(set) {
-		if mode == Shared {
-			s.UnlockShared()
-		} else {
-			s.Unlock()
-		}
+// UnlockAll unlocks shards in which nothing was changed.
+func (g *Group) UnlockAll(set Set, mode Mode) {
+	for s := range g.Each(set) {
+		s.mu.unlock(mode)
 	}
 }

@@ -1,39 +1,33 @@
-// Package shard is one lock's worth of a store.
+// Package shard divides a store's keys among locks, and has all that is done under one.
 //
-// # Glossary
-//
-//   - Shard: a table of keys behind a [lock]. A key's hash picks its shard.
-//   - Env: the shards of one store, with what they have in common.
-//   - Seat: where a reader can hold a lock without writing to it. See [seats].
-//   - Key: one call's handle on one key. Its lookups (key.go) alone decide what is
-//     alive, and its mutators (mutate.go) alone change an object.
-//   - Entry: a string or a field, the unit of expiry and eviction.
-//   - Instant: the one time at which a call works. It is read under the lock, and
-//     as a rule only if the call meets a deadline. (A step of a scan, which holds one
-//     shard after another, reads it first.)
-//   - Due: a lower bound on the deadlines of a page, an object or a shard.
-//   - Overdue: having a due that has passed, and so perhaps something expired.
-//   - Reap: to remove what has expired from one page, and make its due exact.
-//   - Purge: to reap until nothing is overdue.
-//   - Record: what one mutator did, as package change defines it.
-//   - Journal: the records of the call that holds the lock.
-//   - Commit: to hand a journal's records to the log and the observers.
+// A [Shard] is a table of keys behind a readers-writer lock, and a [Group] is the shards of one
+// store. An entry is a string or a field: what expires, and what is evicted.
 //
 // # Locking
 //
-// A call on one key takes its shard's lock: shared to read, exclusive to write. A
-// reader that finds its key overdue must remove something, so it lets go and
-// takes the lock again exclusively. A transaction, or a call on several keys,
-// takes its shards exclusively and in index order, and they share one journal. MGet
-// alone takes several as a reader does.
+// [Group.Lock] locks a key's shard, looks the key up and fills in a [Key], the handle through
+// which a call reads and changes it. A shard is held shared to read, and exclusively to write.
+// A reader who finds that something under its key may have expired must remove it, so Lock then
+// takes the shard again exclusively. [Group.TryGet] is the fast path, which reads one entry
+// without a handle.
 //
-// Whoever holds a shard waits for nothing but a later shard, and for the brief
-// mutexes of the log, the observers and the eviction policy. It may try any other
-// shard. The disk, handlers and eviction are all waited for after unlocking.
+// A transaction, or a call on several keys, takes its shards in index order with
+// [Group.LockAll], and gets its handles from [Group.Open].
+//
+// Whoever holds a shard waits for nothing but a later shard, and for the brief mutexes of the
+// log, the listeners and the eviction policy. It may try any other shard. The disk, handlers
+// and eviction are all waited for after unlocking.
+//
+// # Time
+//
+// A call works at one instant, which it reads under its lock, and as a rule only if it meets a
+// deadline. Its lookups (key.go) remove what has expired by then (expire.go), as far as the
+// answer needs. A page, an object and a shard each know a lower bound on their deadlines, so
+// most calls find with one comparison that nothing has expired.
 //
 // # The way of a change
 //
-// A mutator builds a record only if something wants it, and gives it to
-// [Shard.note]. Watches and loads see it there and then. The journal keeps it for
-// undo and for the commit, which is the first step of [Shard.Unlock].
+// The mutators (mutate.go) alone change an object. Each describes its work in a change record,
+// if anything wants one. Watches and claims see the record there and then. The [Journal] keeps
+// it for a rollback and for the commit, which is the first step of [Shard.Unlock].
 package shard

@@ -26,22 +26,23 @@ func (e Entry) compare(other Entry) int {
 }
 
 // Evict removes an entry to make room, and brings the byte counts up to date. It
-// does nothing if the entry is gone or, unless ifDue is zero, has another deadline
+// does nothing if the entry is gone or, unless ifUntil is zero, has another deadline
 // by now.
-func (s *Shard) Evict(entry Entry, ifDue, now deadline.Time) {
-	k := s.env.Open(entry.Key, true, now)
-	var f Field
+func (s *Shard) Evict(entry Entry, ifUntil, now deadline.Time) {
+	k := s.group.Open(entry.Key, now)
+	evicted := false
 	if entry.IsField && !k.IsString() {
-		if k.Find(&f, entry.Field); f.Found() && cmp.Or(ifDue, f.Deadline) == f.Deadline {
-			k.count(change.Evicted, 1)
-			if k.removeField(&f, change.Evicted); k.object == nil {
-				s.counts.evictedKeys++
-			}
+		f := k.Find(entry.Field)
+		if evicted = f.Found() && cmp.Or(ifUntil, f.Deadline) == f.Deadline; evicted {
+			k.removeField(&f, change.Evicted)
 		}
-	} else if !entry.IsField && k.Object() != nil && cmp.Or(ifDue, k.Deadline()) == k.Deadline() {
-		k.count(change.Evicted, 1)
+	} else if evicted = !entry.IsField && k.Object() != nil && cmp.Or(ifUntil, k.Deadline()) == k.Deadline(); evicted {
 		k.removeKey(change.Evicted)
-		s.counts.evictedKeys++
+	}
+	if evicted {
+		if s.Stats.Evicted.Add(1); k.object == nil {
+			s.Stats.EvictedKeys.Add(1)
+		}
 	}
 	s.publishBytes()
 }

@@ -1,67 +1,61 @@
 package shard
 
 import (
-	"slices"
-
 	"github.com/wilt/wilt/store/internal/change"
-	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-const (
-	// removals are the causes that no call asks for. They are never undone, and
-	// need not be committed together.
-	removals = change.Expired | change.Evicted
-	// longRun is how many removals a journal gathers before it commits them, so
-	// that handlers can start on a mass expiry and it is not all held twice. It is
-	// also the most records that an idle journal keeps room for.
-	longRun = 64
-)
+// longRun is how many removals a journal gathers before it commits them, so
+// that handlers can start on a mass expiry and it is not all held twice. It is
+// also the most records that an idle journal keeps room for.
+const longRun = 64
 
 // Journal is the records of the call or the transaction that holds a lock.
 type Journal struct {
 	causes change.Cause // of all since the lock was taken that the commit has to see to
-	// undoable has every change recorded, with what else it takes to undo it.
-	undoable bool
-	// withheld keeps the records from being committed: see [Stage].
-	withheld bool
-	origin   *change.Origin
-	trail    trail
+	mode   journalMode
+	origin *change.Origin
 
-	records []change.Record // the room after them is blank
-	undo    []undo          // if undoable, one for each deletion
-	shards  Set             // that the records are of
-	written []Entry         // since the lock was taken, if the store evicts
+	records []change.Record
+	shards  Set           // that the records are of
+	written []Entry       // since the lock was taken, if the store evicts
+	delays  change.Delays // of what has been published since then
+
+	squash squashState
 }
 
-// Receipt is what a call needs to know of its commit.
-type Receipt struct {
-	Causes change.Cause // of the records that anything wanted
-	// Position is how far the log must be safe for the shard to be.
+type journalMode uint8
+
+const (
+	plain    journalMode = iota // keeps the records that the log or a listener needs
+	undoable                    // keeps also those that a rollback needs
+	undoing                     // keeps only removals
+	withheld                    // is plain, but commits nothing: see [Group.Stage]
+)
+
+// Pending is what a write has to wait for once it has unlocked.
+type Pending struct {
+	// Position is how far the log must be safe for the write's shards to be.
 	Position uint64
-}
-
-// Add makes r cover another shard of the same call.
-func (r *Receipt) Add(other Receipt) {
-	r.Causes, r.Position = r.Causes|other.Causes, max(r.Position, other.Position)
+	// Delays is what the handlers that are behind ask of it.
+	Delays change.Delays
 }
 
 // Begin has the shards of a set, which the caller holds, share the empty journal j
 // until they are unlocked.
-func (e *Env) Begin(held Set, j *Journal, undoable bool) {
-	j.undoable, j.origin = undoable, nil
-	for s := range e.Each(held) {
+func (g *Group) Begin(held Set, j *Journal, canUndo bool) {
+	if j.mode, j.origin, j.squash = plain, nil, (squashState{}); canUndo {
+		j.mode = undoable
+	}
+	for s := range g.Each(held) {
 		s.journal = j
 	}
 }
 
-// End unlocks the shards of a transaction that worked at the given instant, and
-// leaves its journal empty.
-func (e *Env) End(held Set, now deadline.Time) (receipt Receipt) {
-	for s := range e.Each(held) {
-		s.latest = now
-		receipt.Add(s.Unlock())
+// End unlocks the shards of a transaction, and leaves its journal empty.
+func (g *Group) End(held Set, pending *Pending) {
+	for s := range g.Each(held) {
+		s.Unlock(pending)
 	}
-	return receipt
 }
 
 // Label sets the origin of the records that follow.
@@ -69,114 +63,85 @@ func (j *Journal) Label(origin *change.Origin) { j.origin = origin }
 
 // wants reports whether a change of this cause needs a record. It is all that a
 // store pays for the consumers that it does not have.
-func (s *Shard) wants(cause change.Cause) bool {
-	return s.env.Feed.Wanted()&cause != 0 || s.journal.undoable || s.watches != nil || s.loads != nil
+func (k *Key) wants(cause change.Cause) bool {
+	s := k.shard
+	return s.journal.mode == undoable || s.watches != nil || s.claims != nil || s.group.publishes(k.name, cause)
 }
 
-// draft returns a record for a mutator to fill, and note must follow before anything
-// else changes. It already lies at the end of the journal, since a transaction records
-// every write and would spend long on copying.
-func (k *Key) draft(cause change.Cause, scope change.Scope) *change.Record {
-	j := k.shard.journal
-	if n := len(j.records); n >= longRun || n == cap(j.records) {
-		j.makeRoom(k.shard.env)
-	}
-	j.records = j.records[:len(j.records)+1]
-	r := &j.records[len(j.records)-1]
-	r.Cause, r.Scope, r.Key, r.Origin = cause, scope, k.name, j.origin
-	return r
+// publishes reports whether the log or a listener needs a record of this key and cause.
+func (g *Group) publishes(key string, cause change.Cause) bool {
+	return g.Log != nil || g.Feed.Wants(key, cause)
 }
 
-// note hands the draft to its consumers, and drops it unless the journal keeps it.
-func (k *Key) note(r *change.Record) {
-	s, j := k.shard, k.shard.journal
-	if s.loads != nil { // spares a call
-		s.loads.notice(r)
+// record hands a change to its consumers. It fills in the key and the verb.
+func (k *Key) record(r *change.Record) {
+	s := k.shard
+	if r.Key = k.name; r.Cause&change.Removals == 0 {
+		r.Verb = k.Verb
 	}
+	s.claims.notice(r)
 	if r.Old.Exists || r.New.Exists { // a deletion that found nothing is news to loads alone
-		if s.watches.notice(r); j.keeps(s.env, r.Cause) {
-			j.count(r, s.Bit())
-			return
-		}
-	}
-	j.dropLast()
-}
-
-func (j *Journal) dropLast() {
-	last := len(j.records) - 1
-	j.records[last] = change.Record{}
-	j.records = j.records[:last]
-}
-
-// add is for a record that is of no one shard, and that loads and watches have seen.
-func (j *Journal) add(env *Env, r *change.Record) {
-	if j.keeps(env, r.Cause) {
-		j.makeRoom(env)
-		r.Origin = j.origin
-		j.records = append(j.records, *r)
-		j.count(r, All)
+		s.watches.trip(k.name)
+		s.journal.add(s.group, r, s.Bit())
 	}
 }
 
-// keeps reports whether a rollback or an observer needs the records of a cause.
-func (j *Journal) keeps(env *Env, cause change.Cause) bool {
-	return j.undoable && cause&removals == 0 || env.Feed.Wanted()&cause != 0
-}
-
-func (j *Journal) count(r *change.Record, of Set) {
-	j.causes |= r.Causes()
+// add keeps a record of the given shards, if a rollback or the commit needs it.
+func (j *Journal) add(g *Group, r *change.Record, of Set) {
+	isStep := r.Cause&change.Removals == 0
+	switch {
+	case isStep && j.mode == undoing:
+		return
+	case isStep && j.mode == undoable:
+		j.squash.bytes += heldBy(r)
+	case r.Scope != change.Keyspace && !g.publishes(r.Key, r.Cause):
+		return
+	case len(j.records) >= longRun && j.causes&^change.Removals == 0:
+		j.publish(g)
+	}
+	r.Origin = j.origin
+	j.records = append(j.records, *r)
+	j.causes |= r.Cause
 	j.shards |= of
 }
 
-// makeRoom sees to it that another record fits.
-func (j *Journal) makeRoom(env *Env) {
-	if len(j.records) >= longRun && j.causes&^removals == 0 {
-		j.publish(env)
+// commit ends the batch.
+func (j *Journal) commit(g *Group, pending *Pending) {
+	j.publish(g)
+	if pending != nil {
+		for _, d := range j.delays {
+			pending.Delays.Add(d)
+		}
 	}
-	j.records = slices.Grow(j.records, 2) // two fill whole cache lines, which no other core shares
-}
-
-// commit ends the batch, and returns its causes.
-func (j *Journal) commit(env *Env) (causes change.Cause) {
-	j.publish(env)
-	causes, j.causes = j.causes, 0
-	empty(&j.undo)
+	j.causes, j.delays = 0, nil
 	empty(&j.written)
-	return causes
 }
 
 // publish is the one place where changes become known. The caller holds the lock
 // of every shard that they are of.
-func (j *Journal) publish(env *Env) {
-	if len(j.records) == 0 || j.withheld {
+func (j *Journal) publish(g *Group) {
+	if j.mode == withheld {
 		return
 	}
-	if env.Log != nil {
-		position := env.Log.Append(j.records)
-		for s := range env.Each(j.shards) {
+	if g.Log != nil && len(j.records) > 0 {
+		position := g.Log.Append(j.records)
+		for s := range g.Each(j.shards) {
 			s.logged = position
 		}
 	}
-	if env.Feed.Wanted() != 0 { // spares a call
-		env.Feed.Publish(j.records, j.causes)
+	if g.Feed.Wanted()&j.causes != 0 {
+		g.Feed.Publish(j.forListeners(), j.causes, &j.delays)
 	}
-	j.dropLast() // mostly the only one, which so needs no call to the runtime
 	empty(&j.records)
-	j.shards = 0
+	j.shards, j.squash.heard, j.squash.count = 0, nil, 0
 }
 
 // empty keeps a list's room unless it is large, but nothing that was in it.
-func empty[E change.Record | undo | Entry](list *[]E) {
+func empty[E change.Record | Entry](list *[]E) {
 	if cap(*list) > 2*longRun {
 		*list = nil
 	} else if len(*list) > 0 {
 		clear(*list)
 		*list = (*list)[:0]
 	}
-}
-
-// SetLog has every later change appended to log. Nobody else may use the store yet.
-func (e *Env) SetLog(log change.Log) {
-	e.Log = log
-	e.Feed.Observe(change.All, func([]change.Record) {}) // so that every record is built
 }

@@ -9,91 +9,90 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-func (s *Shard) sizes() sizes { return sizes{s.objectBytes, s.counts.fields, s.counts.expiring} }
-
 // swapIn gives the shard another table, and makes no record.
-func (s *Shard) swapIn(table page.Table, of sizes) {
-	s.table, s.dirty = table, true
-	s.objectBytes, s.counts.fields, s.counts.expiring = of.bytes, of.fields, of.expiring
-}
+func (s *Shard) swapIn(table page.Table) { s.table, s.dirty = table, true }
 
 // Drop forgets every key, and tells nobody.
-func (s *Shard) Drop() { s.swapIn(page.Table{}, sizes{}) }
+func (s *Shard) Drop() { s.swapIn(page.Table{}) }
 
 // Clear deletes every key. The caller's transaction holds all shards.
-func (e *Env) Clear(now deadline.Time) {
-	var tables page.Keyspace
+func (g *Group) Clear(now deadline.Time) {
+	tables := make(page.Keyspace, 0, len(g.Shards))
 	r := change.Record{Cause: change.Deleted, Scope: change.Keyspace, Old: change.State{Exists: true, Keyspace: &tables}}
-	var u undo
-	for s := range e.Each(All) {
+	for s := range g.Each(All) {
 		s.Purge(now)
 		s.tripExisting()
-		s.loads.notice(&r)
-		tables, u.sizes = append(tables, s.table), append(u.sizes, s.sizes())
+		s.claims.notice(&r)
+		tables = append(tables, s.table)
 		s.Drop()
 	}
-	j := e.Shards[0].journal
-	j.add(e, &r)
-	j.supplement(u)
+	g.Shards[0].journal.add(g, &r, All)
 }
 
-// Stage returns empty shards like e's that only the caller knows, to be filled
-// and handed to [Env.Replace]. What expires or is evicted in them is recorded as e
-// wants it now, and withheld until then.
-func (e *Env) Stage() *Env {
-	staged := &Env{Config: e.Config, Clock: e.Clock, Used: new(atomic.Int64)}
-	staged.MakeShards(len(e.Shards))
-	staged.Feed.Observe(e.Feed.Wanted()&removals, nil)
+// Stage returns empty shards like g's that only the caller knows, to be filled
+// and handed to [Group.Replace] or [Group.Adopt]. What expires or is evicted in them is recorded
+// as g wants it now, and withheld until then.
+func (g *Group) Stage() *Group {
+	staged := &Group{Config: g.Config, Clock: g.Clock, Used: new(atomic.Int64)}
+	staged.MakeShards(len(g.Shards))
+	wanted := g.Feed.Wanted()
+	if g.Log != nil {
+		wanted = change.All
+	}
+	staged.Feed.Observe(wanted&change.Removals, nil)
 	for s := range staged.Each(All) {
-		s.own.withheld = true
+		s.ownJournal.mode = withheld
 	}
 	return staged
 }
 
+// Adopt gives an empty store the keys of staged, and makes no record: they are
+// what its log already says. The caller holds all shards.
+func (g *Group) Adopt(staged *Group) {
+	for s := range g.Each(All) {
+		s.swapIn(staged.Shards[s.index].table)
+	}
+}
+
 // Replace deletes every key and takes over those of staged. The caller's
 // transaction holds all shards, cannot be undone, and changes nothing further.
-func (e *Env) Replace(staged *Env, now deadline.Time) {
-	e.Clear(now)
+func (g *Group) Replace(staged *Group, now deadline.Time) {
+	g.Clear(now)
+	g.Adopt(staged)
 	var tables page.Keyspace
-	r := change.Record{Cause: change.Written, Scope: change.Keyspace, New: change.State{Exists: true, Keyspace: &tables}}
-	for s := range e.Each(All) {
-		from := &staged.Shards[s.index]
-		s.swapIn(from.table, from.sizes())
-		s.counts.expiredLazily += from.counts.expiredLazily
-		s.counts.evicted += from.counts.evicted
-		s.counts.expiredKeys += from.counts.expiredKeys
-		s.counts.evictedKeys += from.counts.evictedKeys
+	for s := range g.Each(All) {
 		s.tripExisting()
 		tables = append(tables, s.table)
 	}
-	j := e.Shards[0].journal
-	j.add(e, &r)
-	for s := range staged.Each(All) {
-		for i := range s.own.records {
-			j.add(e, &s.own.records[i])
+	j := g.Shards[0].journal
+	j.add(g, &change.Record{Cause: change.Written, Scope: change.Keyspace, New: change.State{Exists: true, Keyspace: &tables}}, All)
+	for from := range staged.Each(All) {
+		stats := &g.Shards[from.index].Stats
+		stats.ExpiredLazily.Add(from.Stats.ExpiredLazily.Load())
+		stats.ExpiredKeys.Add(from.Stats.ExpiredKeys.Load())
+		stats.Evicted.Add(from.Stats.Evicted.Load())
+		stats.EvictedKeys.Add(from.Stats.EvictedKeys.Load())
+		for i := range from.ownJournal.records {
+			j.add(g, &from.ownJournal.records[i], All)
 		}
 	}
 }
 
-// Check verifies the shard's structure and its totals, for tests.
+// Check verifies the shard's structure and its sizes, for tests.
 func (s *Shard) Check() error {
-	if err := s.table.Check(&s.env.Config); err != nil {
+	if err := s.table.Check(&s.group.Config); err != nil {
 		return err
 	}
-	bytes, fields, expiring := int64(s.table.Bytes()), int64(0), int64(0)
-	for at := range s.table.From(0) {
-		o, _ := s.table.At(at)
-		bytes += int64(o.Bytes())
-		fields += int64(o.Len())
-		if o.Deadline() != deadline.Never {
-			expiring++
-		}
+	var recount page.Table
+	for index := range s.table.From(0) {
+		o, _ := s.table.At(index)
+		recount.Account(page.Summary{}, o.Summary())
 	}
-	t := &s.Totals
-	actual := [...]int64{int64(s.table.Len()), fields, bytes, expiring, int64(s.table.Due())}
-	published := [...]int64{t.Keys.Load(), t.Fields.Load(), t.Bytes.Load(), t.Expiring.Load(), int64(s.Due())}
+	totals, stats := recount.Totals(), &s.Stats
+	actual := [...]int64{int64(s.table.Len()), totals.Fields, totals.Bytes + int64(s.table.Bytes()), totals.Expiring, int64(s.table.MinDeadline())}
+	published := [...]int64{stats.Keys.Load(), stats.Fields.Load(), stats.Bytes.Load(), stats.Expiring.Load(), int64(s.MinDeadline())}
 	if actual != published {
-		return fmt.Errorf("keys, fields, bytes, expiring and due are %v, but published as %v", actual, published)
+		return fmt.Errorf("keys, fields, bytes, expiring and the least deadline are %v, but published as %v", actual, published)
 	}
 	return nil
 }

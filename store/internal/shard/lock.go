@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"context"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -16,18 +17,11 @@ import (
 // until its head has run and spun in vain. The head then claims the lock, which
 // keeps everyone else out until it has had its turn. So nobody starves.
 type lock struct {
-	state atomic.Int32 // the number of readers, and the bits below; see also [seats]
+	state atomic.Int32 // the number of readers, and the bits below
 	// wanted says that someone has had to spin. The sweeper clears it.
 	wanted atomic.Bool
-	*annex
-}
-
-// annex is the rest of a lock, whose cache line has no room to spare.
-type annex struct {
-	queue chan struct{} // the head has its one place; the others wait in order
-	turn  chan struct{} // wakes the claimant
-	seats *seats
-	index int // of its shard
+	queue  chan struct{} // the head has its one place; the others wait in order
+	turn   chan struct{} // wakes the claimant
 }
 
 const (
@@ -56,32 +50,25 @@ var spins atomic.Int32
 // processor the holder cannot run meanwhile.
 func tuneSpins() { spins.Store(int32(8000 * min(runtime.GOMAXPROCS(0)-1, 1))) }
 
-func (l *lock) init(seats *seats, index int) {
+func (l *lock) init() {
 	// Made with the store, the channels belong to its synctest bubble or to none.
-	l.annex = &annex{make(chan struct{}, 1), make(chan struct{}, 1), seats, index}
+	l.queue, l.turn = make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
-// tryShared takes the lock if that needs no more than a spin.
-func (l *lock) tryShared() bool {
-	if l.shareAtOnce() {
-		return true
-	}
-	l.unlockShared()
-	return l.spin(Shared)
-}
-
-// shareAtOnce is tryShared without the spin. Even if it fails, unlockShared must follow.
-func (l *lock) shareAtOnce() bool { return l.state.Add(1) < writerBit }
-
+// try takes the lock if that needs no more than a spin.
 func (l *lock) try(mode Mode) bool {
 	if mode == Shared {
 		return l.tryShared()
 	}
-	return l.tryExclusive()
+	return l.state.CompareAndSwap(0, writerBit) || l.spin(Exclusive)
 }
 
-// tryExclusive is tryShared for a writer.
-func (l *lock) tryExclusive() bool { return l.state.CompareAndSwap(0, writerBit) || l.spin(Exclusive) }
+func (l *lock) tryShared() bool { return l.state.Add(1) < writerBit || l.retryShared() }
+
+func (l *lock) retryShared() bool {
+	l.unlockShared()
+	return l.spin(Shared)
+}
 
 func (l *lock) spin(mode Mode) bool {
 	if !l.wanted.Load() {
@@ -106,7 +93,6 @@ func (l *lock) spin(mode Mode) bool {
 // outlastReaders follows the setting of writerBit, which keeps new readers out.
 // It takes the bit back if the old ones stay.
 func (l *lock) outlastReaders() bool {
-	l.closeSeats()
 	for left := spins.Load(); left >= 0; left-- {
 		if l.state.Load()&readerMask == 0 {
 			return true
@@ -116,12 +102,12 @@ func (l *lock) outlastReaders() bool {
 	return false
 }
 
-// await queues for the lock, and reports whether it came before the timeout,
-// which may be nil.
-func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
+// await queues for the lock, and reports whether it came before done, which may be
+// nil, was closed.
+func (l *lock) await(mode Mode, done <-chan struct{}) bool {
 	select {
 	case l.queue <- struct{}{}:
-	case <-timeout:
+	case <-done:
 		return false
 	}
 	defer func() { <-l.queue }()
@@ -134,7 +120,6 @@ func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
 	obstacles, hold := int32(writerBit), int32(1)
 	if mode == Exclusive {
 		obstacles, hold = writerBit|readerMask, writerBit
-		l.closeSeats()
 	}
 	for {
 		if state := l.state.Load(); state&obstacles == 0 {
@@ -145,7 +130,7 @@ func (l *lock) await(mode Mode, timeout <-chan time.Time) bool {
 		}
 		select {
 		case <-l.turn:
-		case <-timeout:
+		case <-done:
 			return false
 		}
 	}
@@ -160,9 +145,9 @@ func (l *lock) awaitUnlessSlow(mode Mode) bool {
 	if l.state.Load()&slowBit != 0 {
 		return false
 	}
-	timer := time.NewTimer(patience)
-	defer timer.Stop()
-	if l.await(mode, timer.C) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if l.await(mode, ctx.Done()) {
 		return true
 	}
 	for state := l.state.Load(); state&writerBit != 0; state = l.state.Load() {
@@ -171,6 +156,16 @@ func (l *lock) awaitUnlessSlow(mode Mode) bool {
 		}
 	}
 	return false
+}
+
+func (l *lock) lockUnlessSlow(mode Mode) bool { return l.try(mode) || l.awaitUnlessSlow(mode) }
+
+func (l *lock) unlock(mode Mode) {
+	if mode == Shared {
+		l.unlockShared()
+	} else {
+		l.unlockExclusive()
+	}
 }
 
 func (l *lock) unlockShared() {
@@ -198,9 +193,9 @@ func (l *lock) wakeClaimant() {
 	}
 }
 
-// sitOut waits for about as long as a slice of a sweep takes, so that a shard in
+// pause waits for about as long as a slice of a sweep takes, so that a shard in
 // demand divides its time between the sweep and the calls.
-func sitOut() {
+func pause() {
 	var idle atomic.Bool
 	for range spins.Load() {
 		idle.Load()

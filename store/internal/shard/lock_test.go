@@ -14,21 +14,13 @@ import (
 
 func newLock() *lock {
 	l := new(lock)
-	l.init(new(seats), 0)
+	l.init()
 	return l
 }
 
 func (l *lock) take(mode Mode) {
 	if !l.try(mode) {
 		l.await(mode, nil)
-	}
-}
-
-func (l *lock) release(mode Mode) {
-	if mode == Shared {
-		l.unlockShared()
-	} else {
-		l.unlockExclusive()
 	}
 }
 
@@ -56,7 +48,7 @@ func TestAWriterIsAloneAmongAThousand(t *testing.T) {
 					if own.Add(-1); mode == Exclusive {
 						written++
 					}
-					l.release(mode)
+					l.unlock(mode)
 				}
 			})
 		}
@@ -78,7 +70,7 @@ func TestAWaiterSleepsUntilItsTurn(t *testing.T) {
 			synctest.Wait()
 			assert.False(t, in.Load())
 			assert.False(t, l.tryShared(), "a newcomer may not pass the claimant")
-			l.release(c[0])
+			l.unlock(c[0])
 			synctest.Wait()
 			assert.True(t, in.Load())
 		})
@@ -89,7 +81,7 @@ func TestReadersShare(t *testing.T) {
 	l := newLock()
 	assert.True(t, l.tryShared())
 	assert.True(t, l.tryShared())
-	assert.False(t, l.tryExclusive())
+	assert.False(t, l.try(Exclusive))
 	assert.True(t, l.tryShared(), "a writer who gave up keeps nobody out")
 }
 
@@ -108,13 +100,13 @@ func TestHoldersWhoComeStraightBackStarveNobody(t *testing.T) {
 						}
 						l.take(hog)
 						time.Sleep(time.Second)
-						l.release(hog)
+						l.unlock(hog)
 					}
 				})
 			}
 			synctest.Wait()
 			for range waiters {
-				running.Go(func() { l.take(Exclusive); served.Add(1); l.release(Exclusive) })
+				running.Go(func() { l.take(Exclusive); served.Add(1); l.unlock(Exclusive) })
 			}
 			running.Wait()
 		})
@@ -129,9 +121,9 @@ func TestOnlyTheFirstWaitsOutASlowHolder(t *testing.T) {
 		assert.False(t, l.awaitUnlessSlow(Exclusive))
 		assert.False(t, l.awaitUnlessSlow(Exclusive))
 		assert.Equal(t, patience, time.Since(start))
-		l.release(Exclusive)
+		l.unlock(Exclusive)
 
-		require.True(t, l.tryExclusive(), "the next holder is not slow")
+		require.True(t, l.try(Exclusive), "the next holder is not slow")
 		time.AfterFunc(patience/2, l.unlockExclusive)
 		assert.True(t, l.awaitUnlessSlow(Exclusive))
 	})

@@ -1,27 +1,22 @@
 package shard
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
 // Each mutator holds the lock exclusively, changes the object through edit and
-// store or through install, and describes what it did in one record.
+// store or through install, and describes what it did in one record. None keeps a string
+// that it is given as a value.
 
 // Put makes o the key's object, in place of whatever it holds. From is the key
 // that o was renamed or copied from, if any.
 func (k *Key) Put(o *page.Object, from string) {
 	k.Purge()
 	old := k.object
-	if k.shard.wants(change.Written) {
-		r := k.draft(change.Written, change.Key)
-		r.Verb, r.KeyNew, r.From = k.Verb, old == nil, from
-		r.Old, r.New = change.StateOf(old), change.StateOf(o)
-		k.note(r)
+	if k.wants(change.Written) {
+		k.record(&change.Record{Cause: change.Written, KeyNew: old == nil, From: from, Old: change.StateOf(old), New: change.StateOf(o)})
 		if o.IsHash() { // the record's hash must never change
 			o = o.Clone(k.name)
 		}
@@ -32,22 +27,26 @@ func (k *Key) Put(o *page.Object, from string) {
 
 // PutString makes the key a string, or deletes it if until has passed.
 func (k *Key) PutString(value string, until deadline.Time) {
-	if k.Passed(until) {
+	switch {
+	case k.Passed(until):
 		k.Delete()
-		return
+	case k.object != nil && k.shard.table.CanOverwrite(k.index, len(value)) && !k.wants(change.Written): // a record needs the old value
+		before := k.object.Summary()
+		k.object.Overwrite(value, until)
+		k.store(before, k.object)
+		k.wrote(nil, false)
+	default:
+		k.Put(page.NewString(k.name, value, until), "")
 	}
-	k.Put(page.NewString(k.name, value, until), "")
 }
 
 // Append adds to the value of a key that holds a string.
 func (k *Key) Append(suffix string) {
-	old := change.StateOf(k.object)
-	before := k.edit()
+	old, before := change.StateOf(k.object), k.edit()
 	k.store(before, k.object.Append(suffix))
-	if k.shard.wants(change.Written) {
-		r := k.draft(change.Written, change.Key)
-		r.Verb, r.Old, r.New = change.Appended, old, change.StateOf(k.object)
-		k.note(r)
+	if k.wants(change.Written) {
+		k.Verb = change.Appended
+		k.record(&change.Record{Cause: change.Written, Old: old, New: change.StateOf(k.object)})
 	}
 	k.wrote(nil, false)
 }
@@ -59,13 +58,12 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		k.Delete()
 		return
 	}
-	if k.shard.wants(change.Rescheduled) {
-		r := k.draft(change.Rescheduled, change.Key)
-		r.Old = change.StateOf(k.object)
+	if k.wants(change.Rescheduled) {
+		r := change.Record{Cause: change.Rescheduled, Old: change.StateOf(k.object)}
 		r.Old.Hash = nil // it lives on, and changes
 		r.New = r.Old
 		r.New.Deadline = until
-		k.note(r)
+		k.record(&r)
 	}
 	before := k.edit()
 	k.object.SetDeadline(until)
@@ -82,65 +80,43 @@ func (k *Key) Delete() bool {
 }
 
 func (k *Key) removeKey(cause change.Cause) {
-	if k.shard.wants(cause) {
-		r := k.draft(cause, change.Key)
-		r.Verb, r.KeyGone, r.Old = k.verbOf(cause), true, change.StateOf(k.object)
-		k.noteRemoval(r, undo{})
+	if k.wants(cause) {
+		k.record(&change.Record{Cause: cause, KeyGone: true, Old: change.StateOf(k.object)})
 	}
 	k.install(nil)
 }
 
-// noteRemoval is note for an entry that went, with what it takes to bring it back.
-func (k *Key) noteRemoval(r *change.Record, u undo) {
-	if r.Cause == change.Deleted && r.Old.Exists {
-		k.shard.journal.supplement(u)
+// stateOf returns the state of a field that may not exist.
+func (k *Key) stateOf(f *Field) change.State {
+	if !f.Found() {
+		return change.State{Deadline: deadline.Never}
 	}
-	k.note(r)
-}
-
-// verbOf keeps the call's verb from the removals that it comes upon.
-func (k *Key) verbOf(cause change.Cause) change.Verb {
-	if cause&removals != 0 {
-		return change.Plain
-	}
-	return k.Verb
-}
-
-// describe fills in what a draft says of a field as it was.
-func describe(r *change.Record, name, value string, until deadline.Time, existed bool) {
-	r.Field = name
-	r.Old.Exists, r.Old.Value, r.Old.Deadline = existed, value, until
+	return change.State{Exists: true, Value: k.ValueOf(f), Deadline: f.Deadline}
 }
 
 // PutField gives a field a value, or deletes it if until has passed.
 func (k *Key) PutField(f *Field, value string, until deadline.Time) {
-	if k.Passed(until) {
+	switch {
+	case k.Passed(until):
 		k.DeleteField(f)
-		return
+	case k.wants(change.Written):
+		r := change.Record{Cause: change.Written, Scope: change.Field, Field: f.Name, KeyNew: k.object == nil, Old: k.stateOf(f)}
+		k.putField(f, value, until)
+		r.New = k.stateOf(f)
+		k.record(&r)
+	default:
+		k.putField(f, value, until)
 	}
-	config, keyNew, created := &k.shard.env.Config, k.object == nil, !f.Found()
-	if keyNew {
-		k.install(page.NewHash(k.name, len(f.Name)+len(value), config))
+}
+
+func (k *Key) putField(f *Field, value string, until deadline.Time) {
+	if k.object == nil {
+		k.install(page.NewHash(k.name, len(f.Name)+len(value)))
 	}
-	var old string
-	recorded := k.shard.wants(change.Written) // asked once, since a subscriber may come at any time
-	if recorded {
-		old = k.ValueOf(f)
-	}
-	before := k.edit()
-	o, spot := k.object.Put(f.spot, page.Field{Name: f.Name, Value: value, Deadline: until}, config)
+	created, before := !f.Found(), k.edit()
+	o, location := k.object.Put(f.location, page.Field{Name: f.Name, Value: value, Deadline: until}, &k.shard.group.Config)
 	k.store(before, o)
-	if recorded {
-		if k.shard.env.Feed.Wanted() != 0 { // an observer may keep it, so it must not be the caller's
-			value = o.ValueAt(spot)
-		}
-		r := k.draft(change.Written, change.Field)
-		describe(r, f.Name, old, f.Deadline, !created)
-		r.Verb, r.KeyNew = k.Verb, keyNew
-		r.New.Exists, r.New.Value, r.New.Deadline = true, value, until
-		k.note(r)
-	}
-	f.spot = spot
+	f.location, f.Deadline = location, until
 	k.wrote(f, created)
 }
 
@@ -151,15 +127,15 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 		k.DeleteField(f)
 		return
 	}
-	before := k.edit()
-	k.object.SetFieldDeadline(f.spot, until)
-	k.store(before, k.object)
-	if k.shard.wants(change.Rescheduled) {
-		r := k.draft(change.Rescheduled, change.Field)
-		describe(r, f.Name, k.ValueOf(f), f.Deadline, true)
-		r.New.Exists, r.New.Value, r.New.Deadline = true, r.Old.Value, until
-		k.note(r)
+	if k.wants(change.Rescheduled) {
+		r := change.Record{Cause: change.Rescheduled, Scope: change.Field, Field: f.Name, Old: k.stateOf(f)}
+		r.New = r.Old
+		r.New.Deadline = until
+		k.record(&r)
 	}
+	before := k.edit()
+	k.object.SetFieldDeadline(f.location, until)
+	k.store(before, k.object)
 	k.touch(f, Rescheduled)
 }
 
@@ -170,60 +146,33 @@ func (k *Key) DeleteField(f *Field) bool {
 }
 
 func (k *Key) removeField(f *Field, cause change.Cause) {
-	if f.Found() && k.Overdue() {
-		k.reapUntilAlive(2) // to know whether the hash outlives this field
-		k.Find(f, f.Name)
+	if f.Found() && k.mayHaveExpired() {
+		k.expireUntilAlive(2) // to know whether the hash outlives this field
+		*f = k.Find(f.Name)
 	}
 	last := f.Found() && k.object.Len() == 1
-	if k.shard.wants(cause) {
-		r := k.draft(cause, change.Field)
-		describe(r, f.Name, k.ValueOf(f), f.Deadline, f.Found())
-		r.Verb, r.KeyGone = k.verbOf(cause), last
-		k.noteRemoval(r, undo{spot: f.spot, keyDeadline: k.Deadline()})
+	if k.wants(cause) {
+		k.record(&change.Record{
+			Cause: cause, Scope: change.Field, Field: f.Name, KeyGone: last, Old: k.stateOf(f),
+			Location: f.location, KeyDeadline: k.Deadline(),
+		})
 	}
 	if last {
 		k.install(nil)
 	} else if f.Found() {
 		before := k.edit()
-		k.store(before, k.object.Delete(f.spot, &k.shard.env.Config))
+		k.store(before, k.object.Delete(f.location, &k.shard.group.Config))
 	}
-}
-
-// reapPage removes the fields that are due by cutoff from the page at position.
-func (k *Key) reapPage(position uint32, cutoff deadline.Time) (removed, kept int) {
-	var batch page.Batch
-	before := k.edit()
-	o, gone, kept := k.object.Reap(position, cutoff, &batch, &k.shard.env.Config)
-	k.store(before, o)
-	k.count(change.Expired, len(gone))
-	if k.shard.wants(change.Expired) {
-		slices.SortStableFunc(gone, func(a, b page.Field) int { return cmp.Compare(a.Deadline, b.Deadline) })
-		for i, f := range gone {
-			r := k.draft(change.Expired, change.Field)
-			describe(r, f.Name, f.Value, f.Deadline, true)
-			r.KeyGone = i == len(gone)-1 && o.Len() == 0
-			k.note(r)
-		}
-	}
-	if o.Len() == 0 {
-		k.install(nil)
-	}
-	return len(gone), kept
-}
-
-// reapAll removes a hash whose fields have all expired, in one step. It is for
-// when no observer wants their records.
-func (k *Key) reapAll() {
-	k.count(change.Expired, k.object.Len())
-	k.shard.watches.trip(k.name)
-	k.install(nil)
 }
 
 // wrote follows the storing of the key's object or, given one, a field.
 func (k *Key) wrote(f *Field, created bool) {
-	if k.shard.env.Policy == nil {
-		return
+	if k.shard.group.Policy != nil {
+		k.tellPolicy(f, created)
 	}
+}
+
+func (k *Key) tellPolicy(f *Field, created bool) {
 	entry := Entry{Key: k.name}
 	if f != nil {
 		entry.Field, entry.IsField = f.Name, true
@@ -238,20 +187,49 @@ func (k *Key) wrote(f *Field, created bool) {
 
 // touch tells the policy of a write to a string or, given one, a field.
 func (k *Key) touch(f *Field, write Write) {
-	if policy := k.shard.env.Policy; policy != nil && (f != nil || k.IsString()) {
-		policy.Wrote(k.shard, k.use(f), write)
+	if policy := k.shard.group.Policy; policy != nil && (f != nil || k.IsString()) {
+		policy.Wrote(k.shard, k.ref(f), write)
 	}
 }
 
-// count tallies entries that expired or were evicted.
-func (k *Key) count(cause change.Cause, entries int) {
-	k.gone += entries
-	switch counts := &k.shard.counts; {
-	case cause == change.Evicted:
-		counts.evicted += int64(entries)
-	case k.sweeping:
-		counts.swept += int64(entries)
+// edit readies the key's object to be changed in place. store must follow.
+func (k *Key) edit() page.Summary {
+	before := k.object.Summary()
+	k.object = k.shard.table.Edit(k.index)
+	return before
+}
+
+// store files the changed object, which may have moved.
+func (k *Key) store(before page.Summary, o *page.Object) {
+	if after := o.Summary(); o != k.object || after != before { // most overwrites and later deadlines change neither
+		k.shard.table.Store(k.index, o, before.MinDeadline)
+		k.account(before, after, o)
+	}
+}
+
+// install makes o the key's object. Nil removes the key.
+func (k *Key) install(o *page.Object) {
+	before := k.object.Summary()
+	switch table := &k.shard.table; {
+	case k.object == nil && o == nil:
+	case k.object == nil:
+		k.index = table.Insert(o, k.position)
+	case o == nil:
+		table.Remove(k.index)
 	default:
-		counts.expiredLazily += int64(entries)
+		table.Store(k.index, o, before.MinDeadline)
+	}
+	k.account(before, o.Summary(), o)
+}
+
+func (k *Key) account(before, after page.Summary, o *page.Object) {
+	k.object = o
+	// A later deadline alone leaves the index as it is.
+	if after.MinDeadline > before.MinDeadline {
+		after.MinDeadline = before.MinDeadline
+	}
+	if after != before {
+		k.shard.table.Account(before, after)
+		k.shard.dirty = true
 	}
 }

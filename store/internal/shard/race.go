@@ -2,4 +2,4 @@
 
 package shard
 
-const raceDetector = true
+func init() { alwaysDetectReentry = true }

@@ -17,7 +17,7 @@ type Ranked struct {
 }
 
 // Ranking keeps the first Size entries that it is offered, by deadline and then
-// by name. Zones and pages are offered in order of their dues, and only while
+// by name. Buckets and pages are offered in order of their least deadlines, and only while
 // they can still hold a better entry, so the cost follows Size and not the store.
 type Ranking struct {
 	Size int
@@ -34,15 +34,15 @@ type Ranking struct {
 	cutoff deadline.Time
 }
 
-// Admits reports whether an entry that is due then, or later, could be ranked.
-func (r *Ranking) Admits(due deadline.Time) bool {
+// Admits reports whether an entry that expires then, or later, could be ranked.
+func (r *Ranking) Admits(bound deadline.Time) bool {
 	switch {
 	case r.AnyTie:
-		return due < cmp.Or(r.cutoff, deadline.Never)
+		return bound < cmp.Or(r.cutoff, deadline.Never)
 	case r.Latest:
-		return due >= r.cutoff
+		return bound >= r.cutoff
 	default:
-		return due <= cmp.Or(r.cutoff, deadline.Never)
+		return bound <= cmp.Or(r.cutoff, deadline.Never)
 	}
 }
 
@@ -73,45 +73,45 @@ func (r *Ranking) Best() []Ranked {
 	return r.best
 }
 
-// Rank offers r the shard's keys and fields, due or not, and makes exact the dues
-// that it finds to be early.
+// Rank offers r the shard's keys and fields, expired or not, and tightens the
+// index where it finds it to be early.
 func (s *Shard) Rank(r *Ranking) {
 	type correction struct {
-		zone uint32
-		due  deadline.Time
+		bucket uint32
+		bound  deadline.Time
 	}
 	var early []correction
-	for zone, due := range s.table.ZonesByDue() {
-		if !r.Admits(due) {
+	for bucket, bound := range s.table.BucketsByDeadline() {
+		if !r.Admits(bound) {
 			break
 		}
 		exact := deadline.Never
-		for at := range s.table.Zone(zone) {
+		for at := range s.table.Bucket(bucket) {
 			k := Key{shard: s}
 			k.openAt(at)
 			if r.Admits(k.Deadline()) {
 				r.offer(Ranked{Entry{Key: k.name}, "", k.Deadline(), k.object.Bytes()})
 			}
-			if k.object.IsHash() && r.Admits(k.object.FieldsDue()) {
+			if k.object.IsHash() && r.Admits(k.object.MinFieldDeadline()) {
 				k.RankFields(r)
 			}
-			exact = min(exact, k.object.Due())
+			exact = min(exact, k.object.MinDeadline())
 		}
-		if exact != due {
-			early = append(early, correction{zone, exact})
+		if exact != bound {
+			early = append(early, correction{bucket, exact})
 		}
 	}
 	for _, c := range early { // not while the index is being read
-		s.table.Refile(c.zone, c.due)
+		s.table.Reindex(c.bucket, c.bound)
 		s.dirty = true
 	}
 }
 
-// RankFields offers r the fields of a hash, due or not. Under an exclusive lock it
-// makes exact the dues that it finds to be early, so that extended deadlines
+// RankFields offers r the fields of a hash, expired or not. Under an exclusive lock it
+// tightens the index where it finds it to be early, so that extended deadlines
 // mislead only one search.
 func (k *Key) RankFields(r *Ranking) {
-	hash, config := k.object, &k.shard.env.Config
+	hash, config := k.object, &k.shard.group.Config
 	offerPage := func(position uint32) (exact deadline.Time) {
 		exact = deadline.Never
 		hash.Page(position, config, func(f page.Field) {
@@ -122,55 +122,55 @@ func (k *Key) RankFields(r *Ranking) {
 		return exact
 	}
 	var early []uint32
-	for position, due := range hash.PagesByDue() {
-		if !r.Latest && !r.Admits(due) {
+	for position, bound := range hash.PagesByDeadline() {
+		if !r.Latest && !r.Admits(bound) {
 			break
 		}
-		if offerPage(position) != due {
+		if offerPage(position) != bound {
 			early = append(early, position)
 		}
 	}
-	if r.Latest || r.Admits(deadline.Never) { // the index leaves out the pages that are never due
-		for position := range hash.PagesNeverDue() {
+	if r.Latest || r.Admits(deadline.Never) { // the index leaves out the pages without a deadline
+		for position := range hash.PagesWithoutDeadline() {
 			offerPage(position)
 		}
 	}
-	if k.shared {
+	if k.mode == Shared {
 		return
 	}
 	for _, position := range early {
-		k.correctDue(position)
+		k.tighten(position)
 	}
 }
 
-// correctDue makes exact the due of the page at position. No deadline is zero, so it
+// tighten makes exact the lower bound of the page at position. No deadline is zero, so it
 // removes nothing.
-func (k *Key) correctDue(position uint32) { k.reapPage(position, 0) }
+func (k *Key) tighten(position uint32) { k.expirePage(position, 0) }
 
-// FirstDue returns an entry whose deadline is the shard's due. If it finds none, the
-// due was early, and it has taken a step to correct it.
-func (s *Shard) FirstDue() (entry Entry, found bool) {
-	due := s.table.Due()
-	if due == deadline.Never {
+// Soonest returns an entry whose deadline is the shard's MinDeadline. If it finds none,
+// that was early, and it has taken a step to correct it.
+func (s *Shard) Soonest() (entry Entry, found bool) {
+	bound := s.table.MinDeadline()
+	if bound == deadline.Never {
 		return entry, false
 	}
 	s.dirty = true
-	at, found, _ := s.table.NextDue(due)
+	at, found, _ := s.table.NextExpired(bound)
 	if !found {
 		return entry, false
 	}
 	k := Key{shard: s}
-	if k.openAt(at); k.object.FieldsDue() > due {
+	if k.openAt(at); k.object.MinFieldDeadline() > bound {
 		return Entry{Key: k.name}, true
 	}
-	position := k.object.FirstDue()
-	k.object.Page(position, &s.env.Config, func(f page.Field) {
-		if f.Deadline == due && !entry.IsField {
+	position := k.object.Soonest()
+	k.object.Page(position, &s.group.Config, func(f page.Field) {
+		if f.Deadline == bound && !entry.IsField {
 			entry = Entry{k.name, f.Name, true}
 		}
 	})
 	if !entry.IsField {
-		k.correctDue(position)
+		k.tighten(position)
 	}
 	return entry, entry.IsField
 }

@@ -14,8 +14,7 @@ type Listed struct {
 // Scan looks at about count keys from cursor on, and appends the live ones to
 // keys. It returns the next cursor, which is [page.End] after the last key.
 func (s *Shard) Scan(keys []Listed, cursor uint32, count int, now deadline.Time) ([]Listed, uint64) {
-	s.latest = max(s.latest, now)
-	var overdue []*page.Object // resolving one may change the table, so that waits
+	var unsure []*page.Object // resolving one may change the table, so that waits
 	next, previous := uint64(page.End), cursor
 	for at := range s.table.From(cursor) {
 		o, position := s.table.At(at)
@@ -25,19 +24,16 @@ func (s *Shard) Scan(keys []Listed, cursor uint32, count int, now deadline.Time)
 			break
 		}
 		count, previous = count-1, position
-		if o.Due() <= now {
-			overdue = append(overdue, o)
+		if o.MinDeadline() <= now {
+			unsure = append(unsure, o)
 		} else {
 			keys = append(keys, Listed{o.Name(), o.IsHash()})
 		}
 	}
-	for _, o := range overdue {
-		if k := s.env.Open(o.Key(), false, now); k.Resolve() {
+	for _, o := range unsure {
+		if k := s.group.Open(o.Key(), now); k.Exists() {
 			keys = append(keys, Listed{o.Name(), o.IsHash()})
 		}
 	}
 	return keys, next
 }
-
-// RandomKey returns a key of a purged shard that is not empty.
-func (s *Shard) RandomKey() string { return s.table.Random().Name() }

@@ -15,26 +15,26 @@ const All = ^Set(0)
 func (s *Shard) Bit() Set { return 1 << (s.index & (MaxShards - 1)) }
 
 // SetOf returns the shards of the keys.
-func (e *Env) SetOf(keys []string) (set Set) {
+func (g *Group) SetOf(keys []string) (set Set) {
 	for _, key := range keys {
-		set |= e.ShardOf(e.Hash(key)).Bit()
+		set |= g.ShardOf(g.Hash(key)).Bit()
 	}
 	return set
 }
 
 // First returns the set's first shard, or nil.
-func (e *Env) First(set Set) *Shard {
-	if i := bits.TrailingZeros64(uint64(set)); i < len(e.Shards) {
-		return &e.Shards[i]
+func (g *Group) First(set Set) *Shard {
+	if i := bits.TrailingZeros64(uint64(set)); i < len(g.Shards) {
+		return &g.Shards[i]
 	}
 	return nil
 }
 
 // Each yields the set's shards in the one order in which they may be locked.
-func (e *Env) Each(set Set) iter.Seq[*Shard] {
+func (g *Group) Each(set Set) iter.Seq[*Shard] {
 	return func(yield func(*Shard) bool) {
 		for rest := set; rest != 0; rest &= rest - 1 {
-			if i := bits.TrailingZeros64(uint64(rest)); i >= len(e.Shards) || !yield(&e.Shards[i]) {
+			if i := bits.TrailingZeros64(uint64(rest)); i >= len(g.Shards) || !yield(&g.Shards[i]) {
 				return
 			}
 		}

@@ -7,129 +7,103 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// Totals can be read without the lock. They are as of the last Unlock.
-type Totals struct {
-	Keys, Fields, Bytes           atomic.Int64
-	Expiring                      atomic.Int64 // keys with a deadline of their own
-	ExpiredLazily, Swept, Evicted atomic.Int64
-	ExpiredKeys, EvictedKeys      atomic.Int64 // of those, the keys; an evicted last field is one
-}
-
-// sizes is what a table's objects add up to.
-type sizes struct{ bytes, fields, expiring int64 }
-
-// counts is those of the Totals that the table does not know, as the holder of the
-// lock keeps them.
-type counts struct {
-	fields, expiring              int64
-	expiredLazily, swept, evicted int64
-	expiredKeys, evictedKeys      int64
-}
-
 // Shard is a table of keys behind a lock. Unless a method says otherwise, its
 // caller holds the lock exclusively.
 type Shard struct {
 	// What most calls write comes first, so that one cache line passes between
 	// cores. What they only read is kept off that line.
 	mu           lock
-	hits, Misses atomic.Int64 // only totals over all shards and seats mean anything
-	// latest is the instant of the last exclusive holder who read the clock.
-	latest      deadline.Time
-	objectBytes int64
-	journal     *Journal // own, or that of the transaction that holds the lock
-	// dirty says that the table or the counts changed since the last Unlock.
-	dirty bool
+	Hits, Misses atomic.Int64 // only the totals over all shards mean anything
+	journal      *Journal     // ownJournal, or that of the transaction that holds the lock
+	logged       uint64       // the log's position past the shard's last batch
+	version      uint32       // counts the exclusive holds
+	dirty        bool         // the table has changed in a way that Stats does not show yet
 
-	page.Beacon
-	env     *Env
-	table   page.Table
-	watches watches
-	loads   loads
-	index   int
-	_       [32]byte // to a cache line of its own, on a 64-bit machine
+	prefetcher page.Prefetcher
+	group      *Group
+	watches    watches
+	claims     claims
+	index      int
+	table      page.Table
 
-	counts counts
-	Totals Totals
-	logged uint64 // the log's position past the shard's last batch
-	own    Journal
+	Stats      Stats
+	ownJournal Journal
+	_          [40]byte // to whole cache lines, on a 64-bit machine
 }
 
-// Index returns the shard's place in [Env.Shards]. It needs no lock.
+// Stats can be read without the lock. The sizes are as of the last Unlock.
+type Stats struct {
+	Keys, Fields, Bytes           atomic.Int64
+	Expiring                      atomic.Int64 // keys with a deadline of their own
+	ExpiredLazily, Swept, Evicted atomic.Int64
+	ExpiredKeys, EvictedKeys      atomic.Int64 // of those, the keys; an evicted last field is one
+}
+
+// Index returns the shard's place in [Group.Shards]. It needs no lock.
 func (s *Shard) Index() int { return s.index }
 
-// Due returns a lower bound on the shard's deadlines as of the last Unlock. It
+// MinDeadline returns a lower bound on the shard's deadlines as of the last Unlock. It
 // needs no lock.
-func (s *Shard) Due() deadline.Time { return deadline.Time(s.env.dues[s.index].Load()) }
-
-// UnpublishedDue is Due as it is now.
-func (s *Shard) UnpublishedDue() deadline.Time { return s.table.Due() }
-
-// Len returns the number of keys, due or not.
-func (s *Shard) Len() int { return s.table.Len() }
+func (s *Shard) MinDeadline() deadline.Time {
+	return deadline.Time(s.group.minDeadlines[s.index].Load())
+}
 
 // Bytes returns the heap that the shard's data holds.
-func (s *Shard) Bytes() int64 { return s.objectBytes + int64(s.table.Bytes()) }
+func (s *Shard) Bytes() int64 { return s.table.Totals().Bytes + int64(s.table.Bytes()) }
 
-// Table is for the eviction policy, which may change heats and stamps and nothing
-// else. The caller holds the lock in either mode.
+// Table returns the shard's keys, expired or not. The caller holds the lock in either mode,
+// and may change nothing but the usage of entries.
 func (s *Shard) Table() *page.Table { return &s.table }
 
 // Freeze returns the shard's contents as they are now, in constant time.
 func (s *Shard) Freeze() page.Frozen { return s.table.Freeze() }
 
-// UnlockShared releases the lock that was taken as [Shared].
-func (s *Shard) UnlockShared() { s.mu.unlockShared() }
-
-// Unlock commits the journal, publishes the totals and releases the lock. Of a
-// transaction's shards, the first to be unlocked commits for all.
-func (s *Shard) Unlock() Receipt {
-	// The commit goes first: whoever sees the new due may count on the events of
+// Unlock commits the journal, publishes the sizes and releases the lock. Of a transaction's
+// shards, the first to be unlocked commits for all. It adds to pending, unless that is nil.
+func (s *Shard) Unlock(pending *Pending) {
+	// The commit goes first: whoever sees the new MinDeadline may count on the events of
 	// what expired being queued.
-	var receipt Receipt
-	if j := s.journal; j.causes != 0 {
-		receipt.Causes = j.commit(s.env)
+	if s.journal.causes != 0 {
+		s.journal.commit(s.group, pending)
 	}
-	if s.journal != &s.own {
-		s.journal = &s.own
+	if s.journal != &s.ownJournal {
+		s.journal = &s.ownJournal
 	}
-	receipt.Position = s.logged
+	if pending != nil {
+		pending.Position = max(pending.Position, s.logged)
+	}
 	if s.dirty {
-		s.PublishTotals()
+		s.PublishSizes()
 	}
+	s.version++
 	s.mu.unlockExclusive()
-	return receipt
 }
 
-// PublishTotals brings Totals, Due and Env.Used up to date.
-func (s *Shard) PublishTotals() {
+// PublishSizes brings Stats, MinDeadline and Group.Used up to date.
+func (s *Shard) PublishSizes() {
 	s.dirty = false
-	s.Follow(&s.table)
-	s.publishBytes()
-	publish(&s.Totals.Keys, int64(s.table.Len()))
-	publish(&s.Totals.Fields, s.counts.fields)
-	publish(&s.Totals.Expiring, s.counts.expiring)
-	publish(&s.Totals.ExpiredLazily, s.counts.expiredLazily)
-	publish(&s.Totals.Swept, s.counts.swept)
-	publish(&s.Totals.Evicted, s.counts.evicted)
-	publish(&s.Totals.ExpiredKeys, s.counts.expiredKeys)
-	publish(&s.Totals.EvictedKeys, s.counts.evictedKeys)
-	if due, before := s.table.Due(), s.Due(); due != before {
-		s.env.dues[s.index].Store(uint64(due))
-		if due < before && s.env.DueEarlier != nil {
-			s.env.DueEarlier(due)
+	s.prefetcher.Update(&s.table, s.publishBytes())
+	publish(&s.Stats.Keys, int64(s.table.Len()))
+	publish(&s.Stats.Fields, s.table.Totals().Fields)
+	publish(&s.Stats.Expiring, s.table.Totals().Expiring)
+	if next, before := s.table.MinDeadline(), s.MinDeadline(); next != before {
+		s.group.minDeadlines[s.index].Store(uint64(next))
+		if next < before && s.group.OnEarlierDeadline != nil {
+			s.group.OnEarlierDeadline(next)
 		}
 	}
 }
 
 // publishBytes brings only the byte counts up to date.
-func (s *Shard) publishBytes() {
+func (s *Shard) publishBytes() int64 {
 	bytes := s.Bytes()
-	if grown := bytes - s.Totals.Bytes.Load(); grown != 0 {
-		s.Totals.Bytes.Store(bytes)
-		if s.env.Used != nil {
-			s.env.Used.Add(grown)
+	if grown := bytes - s.Stats.Bytes.Load(); grown != 0 {
+		s.Stats.Bytes.Store(bytes)
+		if s.group.Used != nil {
+			s.group.Used.Add(grown)
 		}
 	}
+	return bytes
 }
 
 // publish skips the atomic store, which is slow, where it can.

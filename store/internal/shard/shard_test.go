@@ -13,7 +13,7 @@ func TestAShardIsWholeCacheLines(t *testing.T) {
 		t.Skip("the padding is for 64-bit machines")
 	}
 	shard := reflect.TypeFor[Shard]()
-	readMostly, _ := shard.FieldByName("Beacon")
+	readMostly, _ := shard.FieldByName("prefetcher")
 	assert.Zero(t, shard.Size()%64)
 	assert.EqualValues(t, 64, readMostly.Offset)
 }

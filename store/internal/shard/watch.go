@@ -2,8 +2,6 @@ package shard
 
 import (
 	"strings"
-
-	"github.com/wilt/wilt/store/internal/change"
 )
 
 // Watch notices the next change to a key. All who began to watch the key since
@@ -45,12 +43,6 @@ func (ws *watches) drop(key string) {
 	}
 }
 
-func (ws *watches) notice(r *change.Record) {
-	if *ws != nil {
-		ws.trip(r.Key)
-	}
-}
-
 func (ws *watches) trip(key string) {
 	if w := (*ws)[key]; w != nil {
 		w.Changed = true
@@ -61,7 +53,7 @@ func (ws *watches) trip(key string) {
 // tripExisting trips the watch of each key that the table holds.
 func (s *Shard) tripExisting() {
 	for key := range s.watches {
-		if o, _ := s.table.Find(key, s.env.Hash(key).Position()); o != nil {
+		if o, _ := s.table.Find(key, s.group.Hash(key).Position()); o != nil {
 			s.watches.trip(key)
 		}
 	}
