@@ -41,15 +41,13 @@ type compactor struct {
 	err   error // of the last compaction
 }
 
-// copyWeight is what copying or renaming a key of that size adds to the log's weight. Its
-// frame is short, but replaying it takes about as long as loading an eighth of the key.
-func copyWeight(bytes int64) int64 { return bytes / 8 }
-
-func hashBytes(hash *page.Object) int64 {
-	if hash == nil {
-		return 0
+// copyWeight is what copying or renaming a string or a hash adds to the log's weight. Its
+// frame is short, but replaying that takes about as long as loading an eighth of the key.
+func copyWeight(value string, hash *page.Object) int64 {
+	if hash != nil {
+		return int64(hash.Bytes()) / 8
 	}
-	return int64(hash.Bytes())
+	return int64(len(value)) / 8
 }
 
 // erasureDelay is how long a deleted value may stay in files of that size. It grows with

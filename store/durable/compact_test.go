@@ -19,7 +19,7 @@ import (
 )
 
 // scaled is the real sizes over 1,024, so its bound has 64 KiB for 64 MiB.
-var scaled = sizes{segment: realSizes.segment >> 10, reserve: realSizes.reserve >> 10, slack: realSizes.slack >> 10, backlog: realSizes.backlog}
+var scaled = sizes{segment: realSizes.segment >> 10, reserve: realSizes.reserve >> 10, slack: realSizes.slack >> 10, stalled: realSizes.stalled >> 10}
 
 func sizeOf(d *simdisk.Disk) (total int) {
 	for _, data := range d.Files() {

@@ -242,6 +242,9 @@ func (h *history) open(d *simdisk.Disk) {
 		require.True(h.t, h.faulty() && errors.Is(err, syscall.EIO), "%v", err)
 	}
 	s := h.store
+	if h.random.IntN(2) == 0 { // as a long transaction is
+		s.journal.core.Group.SquashAfter = 0
+	}
 	h.t.Cleanup(func() { _ = s.Close() })
 	h.conclude(nil, true)
 	h.clock.Store(now)

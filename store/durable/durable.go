@@ -16,9 +16,8 @@ import (
 // to whatever needs one, but leave closing it to [Store.Close].
 type Store struct {
 	*store.Store
-	ledger  *ledger
-	journal *journal     // nil if the store is read-only
-	opened  DiskStats    // what Open found out
+	view    *view // if the store is read-only, and then the rest is nil
+	journal *journal
 	release func() error // ends the journal and the lock, once
 }
 
@@ -40,8 +39,8 @@ func Open(dir string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
-	if s.opened.DroppedBytes > 0 {
-		slog.Warn("wilt: dropped the torn tail that a crash left in the log", "dir", dir, "bytes", s.opened.DroppedBytes)
+	if dropped := s.DiskStats().DroppedBytes; dropped > 0 {
+		slog.Warn("wilt: dropped the torn tail that a crash left in the log", "dir", dir, "bytes", dropped)
 	}
 	return s, nil
 }
@@ -87,12 +86,12 @@ func open(dir disk.Dir, options Options, sizes sizes) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, dropped, err := newJournal(f, options, sizes)
+	j, err := newJournal(f, options, sizes)
 	if err != nil {
 		return nil, errors.Join(err, f.discard(), dir.Unlock())
 	}
 	return &Store{
-		Store: f.store, ledger: f.ledger, journal: j, opened: DiskStats{DroppedBytes: dropped},
+		Store: f.store, journal: j,
 		release: sync.OnceValue(func() error { return errors.Join(uncertain(j.close()), dir.Unlock()) }),
 	}, nil
 }
@@ -118,10 +117,8 @@ func (s *Store) Sync() error {
 func (s *Store) Compact() error {
 	if s.journal == nil {
 		return readOnlyError{}
-	} else if err := s.journal.core.Reentry(); err != nil {
-		return err
 	}
-	return s.journal.compact()
+	return s.journal.Save()
 }
 
 // flush makes all so far survive kill -9.
@@ -135,10 +132,15 @@ func (s *Store) flush() {
 // would survive kill -9. Unlike [Options.OnExpired], it misses what a crash
 // interrupts, and what the sweeper finds before it is called.
 func (s *Store) Subscribe(causes store.Cause, fn func(store.Event)) (stop func()) {
+	return s.SubscribePrefix("", causes, fn)
+}
+
+// SubscribePrefix is [Store.Subscribe] for the keys that begin with prefix.
+func (s *Store) SubscribePrefix(prefix string, causes store.Cause, fn func(store.Event)) (stop func()) {
 	if fn == nil {
-		return s.Store.Subscribe(causes, nil)
+		return func() {}
 	}
-	return s.Store.Subscribe(causes, func(e store.Event) {
+	return s.Store.SubscribePrefix(prefix, causes, func(e store.Event) {
 		s.flush()
 		fn(e)
 	})

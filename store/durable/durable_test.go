@@ -119,7 +119,7 @@ func TestReplayNeedsNoClock(t *testing.T) {
 }
 
 func TestTheLogGrowsOnlyByWhatChanged(t *testing.T) {
-	s := mustOpen(t, simdisk.New(), Options{}, sizes{segment: 1 << 20, slack: 1 << 40})
+	s := mustOpen(t, simdisk.New(), Options{}, roomy)
 	cost := func(write func() error) int64 {
 		before := s.DiskStats().LogBytes
 		require.NoError(t, write())
@@ -169,7 +169,7 @@ func TestReopeningUnderASmallerCap(t *testing.T) {
 	}
 }
 
-func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
+func TestADiskThatTakesNothingRefusesWritesUntilItDoes(t *testing.T) {
 	forModes(t, func(t *testing.T, mode Sync) {
 		synctest.Test(t, func(t *testing.T) {
 			var logged bytes.Buffer
@@ -232,7 +232,7 @@ func TestWritersShareSyncs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const writers, each, syncTime = 500, 10, time.Millisecond
 		d := simdisk.New()
-		s := mustOpen(t, d, Options{Sync: SyncAlways}, sizes{segment: 1 << 20, slack: 1 << 40})
+		s := mustOpen(t, d, Options{Sync: SyncAlways}, roomy)
 		d.Before(func(op simdisk.Op) error {
 			if op.Verb == "sync" {
 				time.Sleep(syncTime)

@@ -39,10 +39,13 @@ func TestMain(m *testing.M) {
 }
 
 // tiny makes short histories cross segments and compact.
-var tiny = sizes{segment: 256, reserve: 256, slack: 600, small: 1 << 20, backlog: 1 << 30}
+var tiny = sizes{segment: 256, reserve: 256, slack: 600, small: 1 << 20, stalled: 1 << 30}
 
 // uncompacted leaves compaction to the test.
-var uncompacted = sizes{segment: 256, slack: 1 << 40, backlog: 1 << 30}
+var uncompacted = sizes{segment: 256, slack: 1 << 40, stalled: 1 << 30}
+
+// roomy is uncompacted with one segment.
+var roomy = sizes{segment: 1 << 20, slack: 1 << 40, stalled: 1 << 30}
 
 var (
 	never = expiry.Never()

@@ -28,6 +28,9 @@ type journal struct {
 	always bool
 	sizes  sizes
 
+	opened  time.Time
+	dropped int64 // the size of the torn tail
+
 	listener  listener
 	compactor compactor
 	changed   wal.Broadcast // the log may have begun or ceased to refuse writes
@@ -38,10 +41,10 @@ type journal struct {
 }
 
 // newJournal resumes the log that f was read from, and makes itself that of f's store.
-func newJournal(f *found, options Options, sizes sizes) (j *journal, dropped int64, err error) {
-	j = &journal{ledger: f.ledger, store: f.store, core: f.core, always: options.Sync == SyncAlways, sizes: sizes}
+func newJournal(f *found, options Options, sizes sizes) (j *journal, err error) {
+	j = &journal{ledger: f.ledger, store: f.store, core: f.core, always: options.Sync == SyncAlways, sizes: sizes, opened: time.Now()}
 	j.compactor.wake = make(wal.Signal, 1)
-	j.log, dropped, err = f.image.Resume(wal.Options{
+	j.log, j.dropped, err = f.image.Resume(wal.Options{
 		Reserve:          uint64(sizes.reserve),
 		BlocksCompaction: func() bool { return j.core.Reentry() != nil },
 		Changed: func() {
@@ -50,7 +53,7 @@ func newJournal(f *found, options Options, sizes sizes) (j *journal, dropped int
 		},
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	j.startFrom(f)
 	if listened := j.totals().listened; options.OnExpired != nil && !listened {
@@ -62,13 +65,13 @@ func newJournal(f *found, options Options, sizes sizes) (j *journal, dropped int
 	// All must be in place before the store has contents, which the sweeper may take at once.
 	f.core.SetLog(j)
 	j.listener.start(j, options.OnExpired)
-	f.stage.Install(j.listener.untold())
+	f.stage.Install(j.listener.queueUntold)
 	j.start()
 	j.flush()
-	return j, dropped, nil
+	return j, nil
 }
 
-// start runs the goroutine that compacts.
+// start runs the goroutine that compacts, and looks after the listener.
 func (j *journal) start() {
 	var lifetime context.Context
 	lifetime, j.end = context.WithCancel(context.Background())
@@ -78,6 +81,7 @@ func (j *journal) start() {
 			select {
 			case <-j.compactor.wake:
 			case <-ticks:
+				j.listener.review()
 			case <-lifetime.Done():
 				return
 			}
@@ -101,6 +105,8 @@ var errStalled = errors.New("the disk has stalled")
 func (j *journal) Refusal(reserve bool) error {
 	if err := j.diskRefusal(reserve); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	} else if !reserve && j.listener.neglected.Load() {
+		return errNeglected
 	}
 	return nil
 }
@@ -110,7 +116,7 @@ func (j *journal) diskRefusal(reserve bool) error {
 	if err != nil && reserve {
 		err = j.log.Failure()
 	}
-	if err == nil && int64(j.abandoned.Load()-j.log.Written()) > j.sizes.backlog {
+	if err == nil && int64(j.abandoned.Load()-j.log.Written()) > j.sizes.stalled {
 		return errStalled
 	}
 	return err
@@ -120,11 +126,7 @@ func (j *journal) diskRefusal(reserve bool) error {
 func (j *journal) Append(batch []change.Record) uint64 {
 	if slices.ContainsFunc(batch, func(r change.Record) bool { return r.Scope == change.Keyspace && r.Cause == change.Written }) {
 		// Logging a Restore would take the memory and the disk of a whole snapshot more.
-		for i := range batch {
-			if batch[i].Cause == change.Expired {
-				j.oweOne(&batch[i])
-			}
-		}
+		j.oweAll(batch)
 		return j.log.AppendGap()
 	}
 	var causes change.Cause
@@ -135,11 +137,11 @@ func (j *journal) Append(batch []change.Record) uint64 {
 			causes |= r.Causes()
 			out.AddRecord(r)
 			if r.Cause == change.Expired {
-				if debt, owed := j.oweOne(r); owed {
+				if debt, owed := j.owe(r); owed {
 					out.Add(&debt)
 				}
 			} else if r.Cause == change.Written && (r.Verb == change.Copied || r.Verb == change.Renamed) {
-				j.log.AddWeight(copyWeight(int64(len(r.New.Value)) + hashBytes(r.New.Hash)))
+				j.log.AddWeight(copyWeight(r.New.Value, r.New.Hash))
 			}
 		}
 		return out.Bytes
@@ -155,10 +157,7 @@ func (j *journal) Append(batch []change.Record) uint64 {
 // these debts too.
 func (j *journal) Inherit(untold []change.Record) {
 	j.log.AppendGap()
-	j.apply(&effect.Effect{Kind: effect.Listen})
-	for i := range untold {
-		j.oweOne(&untold[i])
-	}
+	j.ledger.Inherit(untold)
 }
 
 // record changes the ledger, and logs that. It holds the log's lock for both, so that a

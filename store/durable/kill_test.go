@@ -25,7 +25,7 @@ const (
 )
 
 // A victim compacts every few hundred writes, so that kills land in compactions.
-var victimSizes = sizes{segment: 16 << 10, reserve: 16 << 10, slack: 32 << 10, backlog: 1 << 30}
+var victimSizes = sizes{segment: 16 << 10, reserve: 16 << 10, slack: 32 << 10, stalled: 1 << 30}
 
 // runVictim is the process that gets killed, if this is it. Each worker issues
 // tokens and prints those that it was given. A token's transaction also revokes

@@ -63,13 +63,13 @@ func (l *ledger) apply(e *effect.Effect) {
 	}
 }
 
-// owe makes the debt of an expiry, unless nobody listens.
+// owe makes the debt of an expiry and notes its number in the record, unless nobody listens.
 func (l *ledger) owe(r *change.Record) (debt effect.Effect, owed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.listened {
 		l.latest++
-		debt = effect.Owed(r, l.latest)
+		r.Serial, debt = l.latest, effect.Owed(r, l.latest)
 		l.add(&debt)
 	}
 	return debt, l.listened
@@ -144,19 +144,34 @@ func (l *ledger) debts() iter.Seq[*effect.Effect] {
 	return func(yield func(*effect.Effect) bool) {
 		var slots [groupSize]effect.Effect
 		for _, g := range groups {
-			_ = effect.Each(string(g.packed), func(e *effect.Effect) error { // It was encoded here.
-				slots[e.Number%groupSize] = *e
-				return nil
-			})
-			for _, e := range g.large {
-				slots[e.Number%groupSize] = e
-			}
+			g.unpack(&slots)
 			for i := range slots {
 				if g.open&(1<<i) != 0 && !yield(&slots[i]) {
 					return
 				}
 			}
 		}
+	}
+}
+
+// debt returns one that is owed.
+func (l *ledger) debt(number uint64) effect.Effect {
+	l.mu.Lock()
+	g := *l.groups[number/groupSize]
+	l.mu.Unlock()
+	var slots [groupSize]effect.Effect
+	g.unpack(&slots)
+	return slots[number%groupSize]
+}
+
+// unpack fills the slots of the open debts, and perhaps others.
+func (g *group) unpack(slots *[groupSize]effect.Effect) {
+	_ = effect.Each(string(g.packed), func(e *effect.Effect) error { // It was encoded here.
+		slots[e.Number%groupSize] = *e
+		return nil
+	})
+	for _, e := range g.large {
+		slots[e.Number%groupSize] = e
 	}
 }
 

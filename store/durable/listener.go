@@ -2,13 +2,16 @@ package durable
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/deadline"
 	"github.com/wilt/wilt/store/internal/effect"
+	"github.com/wilt/wilt/store/internal/events"
 )
 
 // listener sees to it that OnExpired hears of each expiry.
@@ -17,62 +20,89 @@ import (
 // event travels to the handler as any other does. After the handler has returned,
 // a frame says that the number was told. That frame follows whatever the handler
 // wrote, so a crash keeps either the writes or the debt. Open queues an event for
-// each debt that is left.
+// each debt that is left, and so does review for those whose handler panicked.
 type listener struct {
 	journal *journal
 	handler func(*store.Store, store.Event) // or nil: then debts only wait
 
-	unsubscribe func()
-	telling     context.Context // ends when Close has waited enough
-	giveUp      context.CancelFunc
-	secured     uint64 // the debts up to this number are safe; the subscriber's own
+	subscription *events.Subscription
+	unsubscribe  func()
+	telling      context.Context // ends when Close has waited enough
+	giveUp       context.CancelFunc
+	secured      uint64 // the debts up to this number are safe; the subscriber's own
 
-	mu      sync.Mutex
-	numbers map[entry][]uint64 // oldest first, which is the order of an entry's events
+	// neglected says that the debts which no handler is working off have reached their bound.
+	neglected atomic.Bool
+
+	mu     sync.Mutex
+	failed map[uint64]failedDebt // by number
 }
 
-// entry names a key or a field.
-type entry struct {
-	key, field string
-	isField    bool
+// failedDebt is one whose handler has panicked.
+type failedDebt struct {
+	pause   time.Duration
+	retryAt time.Time // or zero while its event is queued
+	bytes   int64
 }
 
-// closeGrace is how long Close goes on telling expiries.
-const closeGrace = 2 * time.Second
+const (
+	// closeGrace is how long Close goes on telling expiries.
+	closeGrace = 2 * time.Second
+	// The pause after a panic doubles from the first to the longest.
+	firstPause, longestPause = time.Second, time.Hour
+)
 
+// start needs a store that has no other subscriber, and no keys.
 func (l *listener) start(j *journal, handler func(*store.Store, store.Event)) {
-	if l.journal, l.handler = j, handler; handler == nil {
-		return
+	if l.journal, l.handler = j, handler; handler != nil {
+		l.failed = map[uint64]failedDebt{}
+		l.telling, l.giveUp = context.WithCancel(context.Background())
+		l.unsubscribe = j.store.Subscribe(store.Expired, l.tell)
+		l.subscription = j.core.Hub.Subscriptions()[0]
 	}
-	l.numbers = map[entry][]uint64{}
-	l.telling, l.giveUp = context.WithCancel(context.Background())
-	l.unsubscribe = j.store.Subscribe(store.Expired, l.tell)
+	l.review()
 }
 
-// untold returns the expiries that the last owner left untold.
-func (l *listener) untold() (records []change.Record) {
+// queueUntold queues the expiries that the last owner left untold.
+func (l *listener) queueUntold() {
 	if l.handler != nil {
-		for e := range l.journal.debts() {
-			l.expect(e)
-			records = append(records, e.Expiry())
+		for debt := range l.journal.debts() {
+			l.queue(debt)
 		}
 	}
-	return records
 }
 
-func (l *listener) expect(e *effect.Effect) {
+func (l *listener) queue(debt *effect.Effect) {
+	l.subscription.Push(events.Event{
+		Cause: change.Expired, Key: debt.Key, Field: debt.Field, Value: debt.Value, Deadline: debt.Deadline,
+		IsField: debt.IsField, KeyGone: debt.KeyGone, IsHash: debt.Hash != nil, Hash: debt.Hash, Serial: debt.Number,
+	})
+}
+
+// review runs every second. It queues the failed debts whose pause is over, and weighs the
+// neglected ones.
+func (l *listener) review() {
+	var neglected int64
+	if l.handler == nil {
+		neglected = l.journal.totals().bytes
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	name := entry{e.Key, e.Field, e.IsField}
-	l.numbers[name] = append(l.numbers[name], e.Number)
+	now := time.Now()
+	for number, f := range l.failed {
+		if !f.retryAt.IsZero() && !now.Before(f.retryAt) {
+			debt := l.journal.debt(number)
+			l.queue(&debt)
+			f = failedDebt{pause: f.pause, bytes: bytesOf(&debt)}
+			l.failed[number] = f
+		}
+		neglected += f.bytes
+	}
+	l.neglected.Store(neglected > l.journal.core.Hub.Bound())
 }
 
-func (j *journal) oweOne(r *change.Record) (debt effect.Effect, owed bool) {
-	if debt, owed = j.owe(r); owed && j.listener.handler != nil {
-		j.listener.expect(&debt)
-	}
-	return debt, owed
-}
+var errNeglected = fmt.Errorf("%w: the directory keeps its expiries for an OnExpired that is absent or keeps panicking; "+
+	"if there is no listener any more, open it once with NoListener", store.ErrBacklog)
 
 func (l *listener) stop() {
 	if l.handler != nil {
@@ -84,16 +114,22 @@ func (l *listener) stop() {
 
 // tell is the subscriber.
 func (l *listener) tell(e store.Event) {
-	name := entry{e.Key, e.Field, e.IsField}
-	l.mu.Lock()
-	numbers := l.numbers[name]
-	if l.numbers[name] = numbers[1:]; len(numbers) == 1 {
-		delete(l.numbers, name)
+	number, returned := l.subscription.Serial(), false
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if f := l.failed[number]; !returned {
+			f.pause = min(max(2*f.pause, firstPause), longestPause)
+			f.retryAt = time.Now().Add(f.pause)
+			l.failed[number] = f
+		} else {
+			delete(l.failed, number)
+		}
+	}()
+	if l.deliver(e, number) {
+		l.journal.record(&effect.Effect{Kind: effect.Told, Deadline: deadline.Never, Number: number})
 	}
-	l.mu.Unlock()
-	if l.deliver(e, numbers[0]) {
-		l.journal.record(&effect.Effect{Kind: effect.Told, Deadline: deadline.Never, Number: numbers[0]})
-	}
+	returned = true
 }
 
 // deliver calls the handler until one call has had a working store from start to

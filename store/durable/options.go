@@ -104,9 +104,8 @@ type sizes struct {
 	slack int64
 	// small is the most memory that a store can take whose Close compacts it.
 	small int64
-	// backlog bounds the log that callers have ceased to wait for, and the expiries that
-	// no handler is working off.
-	backlog int64
+	// stalled is the most log that can wait for the disk after its callers have ceased to.
+	stalled int64
 }
 
-var realSizes = sizes{segment: 4 << 20, reserve: 4 << 20, slack: 24 << 20, small: 8 << 20, backlog: 256 << 20}
+var realSizes = sizes{segment: 4 << 20, reserve: 4 << 20, slack: 24 << 20, small: 8 << 20, stalled: 64 << 20}

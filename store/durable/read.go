@@ -54,7 +54,7 @@ func (f *found) apply(payload string) error {
 	return effect.Each(payload, func(e *effect.Effect) error {
 		wasFirst := first
 		if first = false; !e.Kind.OfExpiries() {
-			return f.stage.Apply(e)
+			return f.applyToKeys(e)
 		}
 		switch index, bit := placeOf(e.Number); {
 		case e.Kind == effect.Told:
@@ -65,6 +65,15 @@ func (f *found) apply(payload string) error {
 		f.ledger.apply(e)
 		return nil
 	})
+}
+
+func (f *found) applyToKeys(e *effect.Effect) error {
+	err := f.stage.Apply(e)
+	if err == nil && (e.Kind == effect.Copy || e.Kind == effect.Rename) {
+		copied := f.stage.State(e.Key)
+		f.extraWeight += copyWeight(copied.Value, copied.Hash)
+	}
+	return err
 }
 
 func (f *found) discard() error {

@@ -35,12 +35,20 @@ type DiskStats struct {
 
 // DiskStats returns the state of the store's directory. It never waits for the disk.
 func (s *Store) DiskStats() DiskStats {
-	stats, owed := s.opened, s.ledger.totals()
-	stats.Listener, stats.Untold = owed.listened, owed.count
-	j := s.journal
-	if j == nil {
-		return stats
+	if s.journal == nil {
+		return s.view.diskStats()
 	}
+	return s.journal.diskStats()
+}
+
+func (v *view) diskStats() DiskStats {
+	owed := v.totals()
+	return DiskStats{SnapshotBytes: v.snapshotBytes, LogBytes: v.logBytes, Listener: owed.listened, Untold: owed.count}
+}
+
+func (j *journal) diskStats() DiskStats {
+	owed := j.totals()
+	stats := DiskStats{DroppedBytes: j.dropped, Listener: owed.listened, Untold: owed.count}
 	if !j.core.Closed() {
 		stats.Failure = j.diskRefusal(false)
 	}

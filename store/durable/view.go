@@ -18,18 +18,21 @@ import (
 
 // view is the [change.Log] of a read-only store. It keeps the ledger in memory, so that a
 // snapshot of that store owes what the directory does.
-type view struct{ *ledger }
+type view struct {
+	*ledger
+	snapshotBytes, logBytes int64
+}
 
 type readOnlyError struct{}
 
 func (readOnlyError) Error() string { return "the directory was opened read-only" }
 func (readOnlyError) Unwrap() error { return store.ErrReadOnly }
 
-func (view) Refusal(bool) error                  { return readOnlyError{} }
-func (view) Await(context.Context, uint64) error { return nil }
-func (view) Sync(context.Context) error          { return nil }
+func (*view) Refusal(bool) error                  { return readOnlyError{} }
+func (*view) Await(context.Context, uint64) error { return nil }
+func (*view) Sync(context.Context) error          { return nil }
 
-func (v view) Append(batch []change.Record) uint64 {
+func (v *view) Append(batch []change.Record) uint64 {
 	v.oweAll(batch)
 	return 1
 }
@@ -45,13 +48,14 @@ func openView(dir disk.Dir, options store.Options, sizes sizes) (*Store, error) 
 		return nil, errors.Join(err, f.discard())
 	}
 	f.image.Close()
-	f.installView()
-	return &Store{Store: f.store, ledger: f.ledger, opened: DiskStats{SnapshotBytes: f.image.SnapshotBytes, LogBytes: f.image.LogBytes()}}, nil
+	return &Store{Store: f.store, view: f.installView()}, nil
 }
 
-func (f *found) installView() {
-	f.core.SetLog(view{f.ledger})
-	f.stage.Install(nil)
+func (f *found) installView() *view {
+	v := &view{f.ledger, f.image.SnapshotBytes, f.image.LogBytes()}
+	f.core.SetLog(v)
+	f.stage.Install(func() {})
+	return v
 }
 
 // offline is the options of a store that only holds what a directory does.

@@ -46,9 +46,6 @@ func rehearseReplace(path string) error {
 	return os.Chtimes(path, time.Time{}, old.ModTime()) // which still tells the data's age
 }
 
-var errBackup = errors.New("it is a backup of a directory with expiries to tell, which a file cannot keep; " +
-	"import it into a directory, or open it read-only")
-
 // copySnapshot fails for anything but a whole snapshot, which is then left alone.
 func copySnapshot(w io.Writer, path string) error {
 	// A rename would ignore the file's write permission, so it is asked for here.
@@ -64,7 +61,7 @@ func copySnapshot(w io.Writer, path string) error {
 		case err != nil:
 			return err
 		case r.Kind == snapshot.Expiries:
-			return errBackup
+			return ErrHasListener
 		}
 	}
 }

@@ -15,6 +15,10 @@ import (
 // ErrLocked reports a path that another [File] has open.
 var ErrLocked = osfile.ErrLocked
 
+// ErrHasListener reports a backup of a durable store that has an OnExpired. A save would
+// drop the expiries that it keeps for that handler, so restore it into a directory instead.
+var ErrHasListener = errors.New("it is a backup of a directory with expiries to tell, which only a directory can keep")
+
 // File is the snapshot file of one store. It is safe for concurrent use.
 type File struct {
 	store *store.Store
@@ -28,7 +32,7 @@ type File struct {
 // Open locks path and, if the file exists, replaces the contents of s with it.
 // Its directory must exist. A symbolic link is followed, and stays a link.
 //
-// Open fails with [ErrLocked] if the path is in use, and with the errors of
+// Open fails with [ErrLocked] if the path is in use, with [ErrHasListener], and with the errors of
 // [store.Store.Restore] if the file is not a whole snapshot, as an empty file
 // is not. It also fails if it cannot replace the file, rather than let a later
 // Save lose data; it finds out by replacing the file with a copy of itself. After

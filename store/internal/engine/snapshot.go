@@ -169,7 +169,11 @@ func (c *Caller) stageWithinCap(r io.Reader, expiries func(payload string) error
 		return nil, err
 	}
 	for sh := range staged.Each(shard.All) {
-		sh.Purge(now)
+		// A log would want a record of each expiry at once, and those of an old snapshot take
+		// several times its memory. So that is left to the sweeper, unless a cap needs the room.
+		if c.Group.Log == nil || c.cap != nil {
+			sh.Purge(now)
+		}
 		sh.PublishSizes()
 	}
 	if soonest != nil { // only evicting shows whether enough of it has a deadline

@@ -100,6 +100,12 @@ func (st Stage) Bytes() (bytes int64) {
 	return bytes
 }
 
+// State returns what a key holds.
+func (st Stage) State(key string) change.State {
+	k := st.open(key)
+	return change.StateOf(k.Object())
+}
+
 // Apply makes one change to the keys.
 func (st Stage) Apply(e *effect.Effect) error {
 	if e.Kind == effect.Flush {
@@ -120,8 +126,8 @@ func (st Stage) Apply(e *effect.Effect) error {
 	return nil
 }
 
-// applyToKey lets a deletion find nothing, as applyToField does: Restore logs the
-// removal of entries that it never let in.
+// applyToKey lets a deletion find nothing, as applyToField does: in version 1, Restore
+// logged the removal of entries that it never let in.
 func (st Stage) applyToKey(e *effect.Effect) bool {
 	switch k := st.open(e.Key); {
 	case e.Kind == effect.Put:
@@ -171,14 +177,13 @@ func (st Stage) applyToField(e *effect.Effect) bool {
 }
 
 // Install ends the stage. It gives the keys to the store, which is empty and which nobody else
-// has, and the untold expiries to its subscribers, unknown to its log. Then it evicts what is
-// over the cap.
-func (st Stage) Install(untold []change.Record) {
+// has, unknown to its log. It calls first before anybody can use them, or see them expire. Then it
+// evicts what is over the cap.
+func (st Stage) Install(first func()) {
 	db := st.db
 	_ = db.root.Atomically(Scope{AllKeys: true, ReadOnly: true}, func(*Transaction) error { // Nobody has had the store, to close it.
 		db.Group.Adopt(st.group)
-		// Under the locks, so that these come before any later expiry of their keys.
-		db.Group.Feed.Publish(untold, change.Expired, new(change.Delays))
+		first()
 		return nil
 	})
 	if db.Options.Eviction != evict.None {
