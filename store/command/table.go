@@ -4,8 +4,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // Spec describes a command, for help, completion and COMMAND.
@@ -60,6 +62,8 @@ type Host[C any] struct {
 	Rows []Row[C]
 	// Sections are further parts of INFO.
 	Sections []Section
+	// ReadOnly refuses every data command that can write, in scripts too.
+	ReadOnly bool
 	// Intercept, if not nil, sees each known command of the right arity before
 	// it is run or queued, and may answer in its place. The name is Spec.Name.
 	// An error answered between MULTI and EXEC dooms the transaction.
@@ -95,8 +99,13 @@ type entry[C any] struct {
 	onClient func(s *Session[C], args []string) Reply
 }
 
-// NewTable returns the commands on s, with the additions of host.
+// NewTable returns the commands on s, with the additions of host. If s is the
+// store of a durable one, they include SAVE and LASTSAVE, and INFO describes its disk.
 func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
+	if log, ok := inside.Of(s).Log().(durableLog); ok {
+		host.Rows = append(savingRows[C](log), host.Rows...)
+		host.Sections = append([]Section{{"Persistence", log.Info}}, host.Sections...)
+	}
 	t := &Table[C]{
 		store:     s,
 		entries:   map[string]*entry[C]{},
@@ -106,6 +115,9 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 	}
 	for _, group := range dataGroups {
 		for _, row := range group.rows {
+			if host.ReadOnly && row.access == writes {
+				row.run = refuseWrite
+			}
 			t.entries[row.name] = &entry[C]{Spec: row.spec(group.name), wholeDB: row.keys == wholeDB, layout: row.keys, onData: row.run}
 		}
 	}
@@ -119,6 +131,32 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 		t.entries[row.Name] = &entry[C]{Spec: row.Spec, inMulti: row.InMulti, onClient: run}
 	}
 	return t
+}
+
+func refuseWrite(database, []string) (Reply, error) {
+	return Reply{}, refusal("READONLY You can't write against a store that is open read-only.")
+}
+
+// durableLog is what package durable's log can do. Importing that package would
+// add its dependencies to every server.
+type durableLog interface {
+	Save() error
+	LastSave() time.Time
+	Info() []store.Pair
+}
+
+func savingRows[C any](log durableLog) []Row[C] {
+	save := func(C, []string) Reply {
+		if err := log.Save(); err != nil {
+			return failure("SAVE", err)
+		}
+		return OK()
+	}
+	lastSave := func(C, []string) Reply { return Integer(log.LastSave().Unix()) }
+	return []Row[C]{
+		{Spec{Name: "SAVE", Arity: 1, Group: "server", Summary: "Compacts the store's directory, and syncs it."}, Refused, save},
+		{Spec{Name: "LASTSAVE", Arity: 1, Group: "server", Summary: "Returns the Unix time of the last compaction, or of the start."}, Queued, lastSave},
+	}
 }
 
 // Specs describes every command, in the order of their names.
@@ -136,6 +174,23 @@ func (t *Table[C]) Lookup(name string) (Spec, bool) {
 		return e.Spec, true
 	}
 	return Spec{}, false
+}
+
+// Keys returns the keys that a command names, or that a script declares. A command
+// that is unknown, or has the wrong number of arguments, has none.
+func (t *Table[C]) Keys(args []string) []string {
+	if len(args) == 0 {
+		return nil
+	}
+	switch e := t.find(args[0]); {
+	case e == nil || !e.accepts(args):
+		return nil
+	case e.onScript != nil && e.Name != "SCRIPT":
+		declared, _, _ := scriptOperands(args) // a bad count declares none
+		return declared
+	default:
+		return e.appendKeys(nil, args)
+	}
 }
 
 func (t *Table[C]) find(name string) *entry[C] {

@@ -37,7 +37,7 @@ func (c *conn) clientInfo(args []string) command.Reply {
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.labels.name, time.Since(c.started)/time.Second,
 		len(c.subscriptions.topics[byName]), len(c.subscriptions.topics[byPattern]),
 		unread, resp.BufferBytes-unread, len(args[0])+len(args[1]), c.encoder.Buffered(), c.outbox.segments(), waiting, 2*resp.BufferBytes+waiting,
-		defaultUser, c.redirectID(), c.protocol(), c.labels.libName, c.labels.libVersion)
+		c.server.opts.User, c.redirectID(), c.protocol(), c.labels.libName, c.labels.libVersion)
 	return command.Reply{Kind: command.KindVerbatim, Text: text}
 }
 

@@ -28,7 +28,8 @@ var configFamily = family{
 func (s *Server) settings() []store.Pair {
 	options := engine.Of(s.store).Options
 	return []store.Pair{
-		word("appendonly", s.appendOnly()),
+		word("appendonly", either(s.isDurable(), "yes", "no")),
+		word("cluster-enabled", either(s.opts.Cluster, "yes", "no")),
 		figure("databases", 1),
 		figure("maxclients", s.opts.MaxConns),
 		figure("maxmemory", options.MaxBytes),
@@ -40,16 +41,6 @@ func (s *Server) settings() []store.Pair {
 		figure("timeout", 0),
 		figure(trackedKeysSetting, s.invalidator.table.maxKeys.Load()),
 	}
-}
-
-// appendOnly agrees with INFO, in which a program that keeps a log says so.
-func (s *Server) appendOnly() string {
-	for _, section := range s.opts.Sections {
-		if section.Name == "Persistence" && slices.Contains(section.Fields(), figure("aof_enabled", 1)) {
-			return "yes"
-		}
-	}
-	return "no"
 }
 
 func (c *conn) configGet(args []string) command.Reply {

@@ -56,6 +56,7 @@ type conn struct {
 	subscriptions subscriptions // deliver reads it too, so it changes under mu
 	tracking      *trackingMode // what tracker.mode holds
 	caching       bool          // CLIENT CACHING holds for the next command
+	queuedSlots   slotSet       // of the open transaction, in a cluster
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
@@ -87,7 +88,7 @@ func (c *conn) serve() {
 		if err != nil {
 			var malformed resp.ProtocolError
 			if errors.As(err, &malformed) {
-				c.refuse(malformed.Error())
+				c.refuse("ERR " + malformed.Error())
 			}
 			return
 		}
@@ -142,7 +143,7 @@ func (c *conn) run(args []string) {
 func (c *conn) refuse(reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.encoder.Line(resp.Error, "ERR "+reason)
+	c.encoder.Line(resp.Error, reason)
 }
 
 func (c *conn) setAuthenticated(authenticated bool) {

@@ -10,8 +10,8 @@
 //	go srv.Serve(listener)
 //	defer srv.Close()
 //
-// Whoever can connect can read and change everything. On anything but loopback
-// set [Options.Password], and wrap the listener with crypto/tls.
+// With no [Options.Password], it serves only clients on loopback or a Unix socket.
+// To serve a network, set one, and wrap the listener with crypto/tls.
 //
 // The server is made to live in someone else's process. What a client can make
 // it hold is bounded by [Options], a client that stops reading is dropped

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"math"
 	"strings"
 
@@ -15,7 +13,6 @@ const (
 	// redisVersion is the release whose behaviour the server has. Clients
 	// choose their commands by it.
 	redisVersion = "8.8.0"
-	defaultUser  = "default"
 )
 
 func (c *conn) hello(args []string) command.Reply {
@@ -58,7 +55,7 @@ func (c *conn) hello(args []string) command.Reply {
 		command.Bulk("version"), command.Bulk(redisVersion),
 		command.Bulk("proto"), command.Integer(version),
 		command.Bulk("id"), command.Integer(c.id),
-		command.Bulk("mode"), command.Bulk("standalone"),
+		command.Bulk("mode"), command.Bulk(c.server.mode()),
 		command.Bulk("role"), command.Bulk("master"),
 		command.Bulk("modules"), command.Array(),
 	)
@@ -71,51 +68,19 @@ func (c *conn) protocol() int64 {
 	return 2
 }
 
-func (c *conn) auth(args []string) command.Reply {
-	switch {
-	case len(args) > 3:
-		return syntaxError()
-	case len(args) == 3:
-		return c.logIn(args[1], args[2])
-	case c.server.opts.Password == "":
-		return command.Errorf("ERR AUTH <password> called without any password configured for the default user. " +
-			"Are you sure your configuration is correct?")
-	default:
-		return c.logIn(defaultUser, args[1])
-	}
-}
-
-func (c *conn) logIn(user, password string) command.Reply {
-	wanted := c.server.opts.Password
-	if user != defaultUser || wanted != "" && !sameSecret(password, wanted) {
-		return command.Errorf("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	c.setAuthenticated(true)
-	return command.OK()
-}
-
-// sameSecret compares digests, since the comparison itself takes constant time
-// only for equal lengths.
-func sameSecret(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
-}
-
 func (c *conn) selectDB(args []string) command.Reply {
 	switch index, ok := number.ParseInt(args[1]); {
 	case !ok:
 		return notAnInteger()
 	case index < math.MinInt32 || index > math.MaxInt32:
 		return command.Errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
+	case index != 0 && c.server.opts.Cluster:
+		return command.Errorf("ERR SELECT is not allowed in cluster mode")
 	case index != 0:
 		return command.Errorf("ERR DB index is out of range: wilt has only database 0")
 	default:
 		return command.OK()
 	}
-}
-
-func (*conn) noCluster([]string) command.Reply {
-	return command.Errorf("ERR This instance has cluster support disabled")
 }
 
 func (c *conn) reset([]string) command.Reply {

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"net"
 	"os"
 	"runtime"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // traffic counts what clients have sent and been sent. Each connection has its
@@ -33,29 +32,27 @@ func (s *Server) infoSections() []command.Section {
 	constant := func(name string, fields ...store.Pair) command.Section {
 		return command.Section{Name: name, Fields: func() []store.Pair { return fields }}
 	}
-	var runID [20]byte
-	_, _ = rand.Read(runID[:]) // it never fails
+	persistence := []store.Pair{figure("loading", 0), figure("rdb_bgsave_in_progress", 0)}
+	if !s.isDurable() { // or else the command table has these from the log
+		persistence = append(persistence, figure("aof_enabled", 0), figure("aof_rewrite_in_progress", 0))
+	}
 	return []command.Section{
 		constant("Server",
 			word("redis_version", redisVersion),
-			word("redis_mode", "standalone"),
+			word("redis_mode", s.mode()),
 			word("server_name", serverName),
 			word("os", runtime.GOOS+" "+runtime.GOARCH),
 			figure("arch_bits", strconv.IntSize),
 			figure("process_id", os.Getpid()),
-			word("run_id", hex.EncodeToString(runID[:]))),
+			word("run_id", s.id)),
 		{Name: "Server", Fields: s.serverInfo},
 		{Name: "Clients", Fields: s.clientsInfo},
 		{Name: "Memory", Fields: s.memoryInfo},
-		constant("Persistence",
-			figure("loading", 0),
-			figure("rdb_bgsave_in_progress", 0),
-			figure("aof_enabled", 0),
-			figure("aof_rewrite_in_progress", 0)),
+		constant("Persistence", persistence...),
 		{Name: "Stats", Fields: s.statsInfo},
 		constant("Replication", word("role", "master"), figure("connected_slaves", 0), figure("master_repl_offset", 0)),
 		{Name: "CPU", Fields: cpuInfo},
-		constant("Cluster", figure("cluster_enabled", 0)),
+		constant("Cluster", figure("cluster_enabled", either(s.opts.Cluster, 1, 0))),
 	}
 }
 
@@ -126,6 +123,17 @@ func (s *Server) statsInfo() []store.Pair {
 		figure("tracking_total_items", s.invalidator.table.readers.Load()),
 		figure("tracking_total_prefixes", prefixes),
 	}
+}
+
+func (s *Server) isDurable() bool { return inside.Of(s.store).Log() != nil }
+
+func (s *Server) mode() string { return either(s.opts.Cluster, "cluster", "standalone") }
+
+func either[T int | string](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
 }
 
 func word(name, value string) store.Pair { return store.Pair{Name: name, Value: value} }

@@ -91,7 +91,6 @@ func TestAProgramAddsToInfo(t *testing.T) {
 		Sections: []command.Section{section("Persistence", "aof_enabled", "1"), section("Mine", "a", "b")},
 	}).Addr)
 	assert.Subset(t, client.info(), map[string]string{"Persistence/aof_enabled": "1", "Persistence/loading": "0", "Mine/a": "b"})
-	client.expect("CONFIG GET appendonly", "*2 $10 appendonly $3 yes")
 }
 
 func TestCommandDescribesCommandsAsRedisDoes(t *testing.T) {

@@ -16,8 +16,21 @@ import (
 // for its default, and a negative one is refused.
 type Options struct {
 	// Password, if not empty, must be given with AUTH or HELLO before any other
-	// command. It has at most 16 KiB. The user name is "default".
+	// command. It has at most 16 KiB. Without one, only clients on loopback, a
+	// Unix socket or a net.Pipe are served.
 	Password string
+	// User is the one name that goes with Password. The default is "default",
+	// which is what a client means when it gives no name.
+	User string
+	// Unprotected serves clients from any address although there is no Password.
+	// It is for a listener that checks them itself, as by TLS client certificates.
+	Unprotected bool
+	// ReadOnly refuses the clients' writes, in scripts too. The program can still write.
+	ReadOnly bool
+	// Cluster makes the server answer as a Redis Cluster of one node, so that
+	// cluster clients can use it. The keys of a command or a transaction must then
+	// share a slot.
+	Cluster bool
 	// NotifyKeyspaceEvents is the first value of notify-keyspace-events, which
 	// CONFIG SET can change: "KEA" publishes every change, and "Ex" the keys
 	// that expire.
@@ -31,8 +44,8 @@ type Options struct {
 	// Scripts, if not nil, adds EVAL and its kin. Package
 	// [github.com/wilt/wilt/store/lua] has the interpreter.
 	Scripts command.Interpreter
-	// Logger hears of panics, dropped clients and failures to accept. Nil
-	// stands for slog.Default().
+	// Logger hears of panics, dropped and denied clients, and failures to accept.
+	// Nil stands for slog.Default().
 	Logger *slog.Logger
 
 	// MaxConns is the most clients at a time; the default is 10,000.
@@ -75,6 +88,7 @@ func (o Options) withDefaults() (Options, error) {
 	if min(o.MaxConns, o.MaxArgs, o.MaxBulkBytes, o.MaxCommandBytes, o.MaxInlineBytes, o.MaxBacklogBytes, o.MaxTotalBacklogBytes) < 0 || o.WriteTimeout < 0 {
 		return o, fmt.Errorf("%w: a limit is negative", store.ErrInvalidArgument)
 	}
+	o.User = cmp.Or(o.User, defaultUser)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MaxConns = cmp.Or(o.MaxConns, 10_000)
 	o.MaxArgs = cmp.Or(o.MaxArgs, 1<<20)
@@ -84,8 +98,14 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxBacklogBytes = cmp.Or(o.MaxBacklogBytes, 64<<20)
 	o.MaxTotalBacklogBytes = cmp.Or(o.MaxTotalBacklogBytes, max(1<<30, min(o.MaxBacklogBytes, math.MaxInt/4)*4))
 	o.WriteTimeout = cmp.Or(o.WriteTimeout, 30*time.Second)
-	if longest := o.readLimits(false).BulkBytes; len(o.Password) > longest {
+	switch longest := o.readLimits(false).BulkBytes; {
+	case len(o.Password) > longest:
 		return o, fmt.Errorf("%w: the password is longer than %d bytes", store.ErrInvalidArgument, longest)
+	case o.User == defaultUser:
+	case o.Password == "":
+		return o, fmt.Errorf("%w: the user %q has no password", store.ErrInvalidArgument, o.User)
+	case len(o.User) > longest || !isLabel(o.User):
+		return o, fmt.Errorf("%w: a user name is at most %d printable ASCII characters, with no space", store.ErrInvalidArgument, longest)
 	}
 	return o, nil
 }

@@ -72,7 +72,7 @@ func TestScriptsGetTheRepliesOfRedis(t *testing.T) {
 func TestGeneratedCommandsInScriptsGetTheRepliesOfRedis(t *testing.T) {
 	for _, protocol := range []uint64{2, 3} {
 		p := newScriptTwins(t, protocol)
-		specs := slices.DeleteFunc(command.NewTable(nil, command.Host[struct{}]{}).Specs(), func(s command.Spec) bool {
+		specs := slices.DeleteFunc(command.NewTable(newFixture(t, store.Options{}, server.Options{}).store, command.Host[struct{}]{}).Specs(), func(s command.Spec) bool {
 			return s.Group == "transactions" || s.Group == "server" || strings.HasSuffix(s.Name, "SCAN") || s.Name == "MEMORY"
 		})
 		for range *differentialSteps / 12 {

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,6 +34,8 @@ type Server struct {
 	invalidator *invalidator
 	budget      budget
 	started     time.Time
+	id          string    // of this run, and of the cluster's node
+	firstDenial sync.Once // only that is logged, since strangers can cause any number
 
 	running sync.WaitGroup // calls of Serve, and connections
 
@@ -48,6 +52,9 @@ type Server struct {
 // New returns a server for s, which the program can go on using directly. It
 // fails with [store.ErrInvalidArgument] if an option makes no sense. End it
 // with [Server.Shutdown] or [Server.Close], neither of which closes s.
+//
+// If s is the Store field of a durable store, clients also get SAVE and LASTSAVE,
+// and INFO describes the disk.
 func New(s *store.Store, opts Options) (*Server, error) {
 	if s == nil {
 		return nil, fmt.Errorf("%w: nil store", store.ErrInvalidArgument)
@@ -60,6 +67,8 @@ func New(s *store.Store, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: NotifyKeyspaceEvents: %w", store.ErrInvalidArgument, err)
 	}
+	var id [20]byte
+	_, _ = rand.Read(id[:]) // it never fails
 	srv := &Server{
 		store:       s,
 		opts:        opts,
@@ -67,6 +76,7 @@ func New(s *store.Store, opts Options) (*Server, error) {
 		budget:      budget{limit: int64(opts.MaxTotalBacklogBytes)},
 		invalidator: newInvalidator(s),
 		started:     time.Now(),
+		id:          hex.EncodeToString(id[:]),
 		listeners:   map[*net.Listener]struct{}{},
 		conns:       map[int64]*conn{},
 	}
@@ -207,9 +217,13 @@ func (s *Server) admit(socket net.Conn) {
 	s.conns[c.id] = c
 	s.running.Go(func() {
 		defer s.forget(c, refused)
-		if refused {
+		reason := "ERR max number of clients reached"
+		if !refused {
+			reason = s.denial(socket) // not under mu: a listener behind a proxy waits for the address
+		}
+		if reason != "" {
 			defer time.AfterFunc(refusalTimeout, c.cutOff).Stop()
-			c.refuse("max number of clients reached")
+			c.refuse(reason)
 			c.leaving = true
 		}
 		c.serve()

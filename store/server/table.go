@@ -27,7 +27,7 @@ func group(name string, rows ...command.Row[*conn]) []command.Row[*conn] {
 var ownRows = slices.Concat(
 	group("connection",
 		row("HELLO", -1, command.Queued, (*conn).hello, "[protover [AUTH username password] [SETNAME name]]", "Chooses the protocol, and describes the server."),
-		row("AUTH", -2, command.Queued, (*conn).auth, "[username] password", "Gives the password."),
+		row("AUTH", -2, command.Queued, (*conn).auth, "[username] password", "Logs in."),
 		row("SELECT", 2, command.Queued, (*conn).selectDB, "index", "Chooses database 0, the only one."),
 		row("RESET", 1, command.Immediate, (*conn).reset, "", "Makes the connection as it was when new."),
 		row("QUIT", -1, command.Immediate, (*conn).quit, "", "Closes the connection."),
@@ -42,15 +42,17 @@ var ownRows = slices.Concat(
 		row("PUNSUBSCRIBE", -1, command.Refused, byPattern.unsubscribe, "[pattern ...]", "Stops listening to patterns."),
 		row("PUBLISH", 3, command.Queued, (*conn).publish, "channel message", "Sends a message to a channel's listeners."),
 		row("PUBSUB", -2, command.Queued, pubsubFamily.run, "subcommand [argument ...]", "Lists channels, and counts their listeners.")),
-	group("cluster",
-		row("CLUSTER", -2, command.Queued, (*conn).noCluster, "subcommand [argument ...]", "Says that this is no cluster."),
-		row("READONLY", 1, command.Queued, (*conn).noCluster, "", "Says that this is no cluster."),
-		row("READWRITE", 1, command.Queued, (*conn).noCluster, "", "Says that this is no cluster.")),
 )
 
 func (s *Server) newTable() (*command.Table[*conn], error) {
-	rows := slices.Clone(ownRows)
+	rows, scripts := slices.Concat(ownRows, standaloneRows), s.opts.Scripts
 	families := map[string]family{"CLIENT": clientFamily, "COMMAND": commandFamily, "CONFIG": configFamily, "PUBSUB": pubsubFamily}
+	if s.opts.Cluster {
+		rows, families["CLUSTER"] = slices.Concat(ownRows, clusterRows), clusterFamily
+		if scripts != nil {
+			scripts = clusterScripts{scripts, s}
+		}
+	}
 	for _, added := range s.opts.Rows {
 		if added.Name == "" || added.Arity == 0 || added.Run == nil {
 			return nil, fmt.Errorf("%w: row %q needs a Name, an Arity and a Run", store.ErrInvalidArgument, added.Name)
@@ -72,7 +74,11 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 			}
 			name += "|" + args[1]
 		}
-		return c.restrict(name, args)
+		reply, answered := c.restrict(name, args)
+		if !answered && s.opts.Cluster {
+			return c.checkSlots(name, args)
+		}
+		return reply, answered
 	}
 	for _, section := range s.opts.Sections {
 		if section.Fields == nil {
@@ -81,7 +87,7 @@ func (s *Server) newTable() (*command.Table[*conn], error) {
 	}
 	sections := append(s.infoSections(), s.opts.Sections...)
 	return command.NewTable(s.store, command.Host[*conn]{Rows: rows, Sections: sections, Intercept: intercept,
-		Scripts: s.opts.Scripts, Foretell: (*conn).foretell}), nil
+		ReadOnly: s.opts.ReadOnly, Scripts: scripts, Foretell: (*conn).foretell}), nil
 }
 
 // restrict answers in place of the commands that the client's state rules out.

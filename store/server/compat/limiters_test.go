@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/go-redis/redis_rate/v10"
+	"github.com/redis/go-redis/v9"
+	"github.com/wilt/wilt/store/server"
+	"github.com/wilt/wilt/store/server/servertest"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/throttled/throttled/v2"
@@ -69,4 +72,15 @@ func TestThrottled(t *testing.T) {
 	require.Equal(t, 2, winners(allowed))
 	srv.Advance(time.Hour)
 	require.Equal(t, 1, winners(allowed))
+}
+
+func TestRedisRateOnACluster(t *testing.T) {
+	srv := servertest.Start(t, server.Options{Cluster: true})
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{srv.Addr}})
+	defer client.Close()
+	for _, want := range []int{1, 0} {
+		result, err := redis_rate.NewLimiter(client).Allow(t.Context(), "ada", redis_rate.PerMinute(1))
+		require.NoError(t, err)
+		require.Equal(t, want, result.Allowed)
+	}
 }

@@ -77,3 +77,28 @@ func TestRueidisCachesWithItsDefaults(t *testing.T) {
 	require.NoError(t, client.Do(ctx, client.B().Flushall().Build()).Error())
 	becomes("")
 }
+
+func TestRueidisFindsACluster(t *testing.T) {
+	ctx, srv := t.Context(), servertest.StartTLS(t, server.Options{Cluster: true, User: "app", Password: "pw"})
+	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{srv.Addr}, Username: "app", Password: "pw", TLSConfig: srv.TLS})
+	require.NoError(t, err)
+	defer client.Close()
+	require.Equal(t, rueidis.ClientModeCluster, client.Mode())
+
+	for key, err := range rueidis.MSet(client, ctx, map[string]string{"a": "1", "b": "2"}) {
+		require.NoError(t, err, key)
+	}
+	require.NoError(t, client.Do(ctx, client.B().Expire().Key("a").Seconds(60).Build()).Error())
+	cached := func(key string) string {
+		values, err := rueidis.MGetCache(client, ctx, time.Hour, []string{"a", "b"})
+		require.NoError(t, err)
+		value := values[key]
+		text, _ := value.ToString()
+		return text
+	}
+	require.Equal(t, "1", cached("a"))
+	srv.Advance(time.Minute)
+	require.Eventually(t, func() bool { return cached("a") == "" }, patience, time.Millisecond)
+	require.Equal(t, "2", cached("b"))
+	require.ErrorContains(t, client.Do(ctx, client.B().Arbitrary("RENAME").Keys("b").Args("a").Build()).Error(), "CROSSSLOT")
+}

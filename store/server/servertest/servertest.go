@@ -6,9 +6,11 @@
 //
 // It has strings, hashes, transactions, Lua scripts and notifications, so lock,
 // limiter and cache libraries run on it unmodified. Other types are errors.
+// To match production, use [StartTLS] and the options User, Password and Cluster.
 package servertest
 
 import (
+	"crypto/tls"
 	"net"
 	"testing"
 	"time"
@@ -25,38 +27,46 @@ type Server struct {
 	Addr string
 	// Store is the data, for a test to fill or inspect directly.
 	Store *store.Store
-	// Clock starts at the present second and stands still.
+	// Clock starts at the present millisecond and stands still.
 	Clock *clock.Mock
+	// TLS is a client's configuration that trusts a server from [StartTLS].
+	TLS *tls.Config
+	// CAFile is the path of that server's certificate in PEM form, for a client
+	// that is configured with files.
+	CAFile string
 }
 
 // Start serves an empty store on a free loopback port until the test ends. It
 // runs scripts with the default [lua.Interpreter], unless opts has another.
 func Start(t testing.TB, opts server.Options) *Server {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("servertest: %v", err)
-		}
-	}
+	return start(t, opts, nil)
+}
+
+// start serves with TLS if config is not nil.
+func start(t testing.TB, opts server.Options, config *tls.Config) *Server {
+	t.Helper()
 	mock := clock.NewMock()
-	mock.Set(time.Now().Truncate(time.Second))
+	mock.Set(time.Now().Truncate(time.Millisecond))
 	s, err := store.New(store.Options{Clock: mock})
-	check(err)
-	t.Cleanup(func() { check(s.Close()) })
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
 
 	if opts.Scripts == nil {
 		opts.Scripts = lua.Interpreter{Logger: opts.Logger}
 	}
 	srv, err := server.New(s, opts)
-	check(err)
+	check(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
+	check(t, err)
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
 	served := make(chan error, 1)
 	go func() { served <- srv.Serve(listener) }()
 	t.Cleanup(func() {
-		check(srv.Close())
-		check(<-served)
+		check(t, srv.Close())
+		check(t, <-served)
 	})
 	return &Server{Addr: listener.Addr().String(), Store: s, Clock: mock}
 }
@@ -66,4 +76,11 @@ func Start(t testing.TB, opts server.Options) *Server {
 func (s *Server) Advance(d time.Duration) {
 	s.Clock.Add(d)
 	s.Store.Sweep()
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("servertest: %v", err)
+	}
 }
