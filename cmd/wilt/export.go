@@ -7,10 +7,20 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/wilt/wilt/store/durable"
 	"github.com/wilt/wilt/store/transfer"
 )
+
+// snapshotMagic is how every snapshot begins.
+const snapshotMagic = "WILTSNAP"
+
+var errExport = errors.New("this is the output of 'wilt export', which only a server can load\n" +
+	"start 'wilt serve --dir DIR' and run 'redis-cli --pipe < FILE'; for a file that 'wilt import' reads, use 'wilt backup'")
+
+// isExport reports whether text begins as a command in the Redis protocol does.
+var isExport = regexp.MustCompile(`^\*\d+(\r\n|$)`).MatchString
 
 // export takes no lock, so the file or the directory may be in use.
 func export(ctx context.Context, path string, std console) error {

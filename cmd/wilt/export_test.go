@@ -42,6 +42,23 @@ func TestExportOfADamagedFileEmitsNothing(t *testing.T) {
 		wilt(t, "", "export", "db"))
 }
 
+func TestAnExportOrASnapshotInTheWrongPlaceIsExplained(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.Zero(t, wilt(t, `SET k "\nECHO ran\n"`, "--file", "db").status)
+	exported := wilt(t, "", "export", "db").out
+	require.NoError(t, os.WriteFile("exported", []byte(exported), 0o600))
+	assert.Regexp(t, `(?s)^wilt: import exported: .*redis-cli --pipe.*wilt backup`, wilt(t, "", "import", "exported", "data").err)
+	assert.NoDirExists(t, "data")
+
+	snapshot, err := os.ReadFile("db")
+	require.NoError(t, err)
+	for input, advice := range map[string]string{exported: "redis-cli --pipe", string(snapshot): "--file"} {
+		got := wilt(t, input)
+		assert.Empty(t, got.out)
+		assert.Contains(t, got.err, advice)
+	}
+}
+
 func TestExportShowsProgress(t *testing.T) {
 	var progress strings.Builder
 	require.NoError(t, exportVerified(t.Context(), io.Discard, bytes.NewReader(manyKeys(t)), &progress))

@@ -12,7 +12,7 @@ func TestFileKeepsValuesAndDeadlines(t *testing.T) {
 	t.Chdir(t.TempDir())
 	first := wilt(t, "SET k v PXAT 4102444800001\nNOSUCH\nHSETEX h PXAT 4102444800002 FIELDS 1 f v", "--file", "db")
 	assert.Equal(t, exitFailure, first.status)
-	assert.Empty(t, first.err)
+	assert.Equal(t, "wilt: line 2: ERR unknown command 'NOSUCH'\n", first.err)
 	assert.Equal(t,
 		outcome{out: "\"v\"\n(integer) 4102444800001\n1) (integer) 4102444800002\n"},
 		wilt(t, "GET k\nPEXPIRETIME k\nHPEXPIRETIME h FIELDS 1 f", "--file", "db"))

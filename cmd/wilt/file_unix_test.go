@@ -69,7 +69,7 @@ func TestFailedWriteKeepsThePreviousSnapshot(t *testing.T) {
 	require.NoError(t, p.in.Close())
 	status, stderr := p.end(t)
 	assert.Equal(t, exitFailure, status)
-	assert.Regexp(t, `^wilt: save .*file too large\n`, stderr)
+	assert.Regexp(t, `^wilt: line 2: .*\nwilt: save .*file too large\n`, stderr)
 	assert.NoFileExists(t, "db.wilt-tmp")
 	assert.Equal(t, "\"old\"\n", wilt(t, "GET k", "--file", "db").out)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -82,7 +83,7 @@ func (in *instance) commands() []command.Row[struct{}] {
 			Summary: "Returns the Unix time of the last snapshot that was written, or of the start."}},
 		{InMulti: command.Refused, Run: in.advance, Spec: command.Spec{
 			Name: "ADVANCE", Arity: 2, Group: "server", Syntax: "duration",
-			Summary: "Moves the clock of --clock mock forward, as in 250ms, 90s or 1h30m."}},
+			Summary: "Moves the clock of --clock mock forward, as in 250ms, 90s, 1h30m or 7d."}},
 	}
 }
 
@@ -104,10 +105,22 @@ func (in *instance) advance(_ struct{}, args []string) command.Reply {
 	if in.mock == nil {
 		return command.Errorf("ERR ADVANCE needs a mock clock: start wilt with --clock mock")
 	}
-	d, err := time.ParseDuration(strings.ToLower(args[1]))
-	if err != nil || d < 0 {
-		return command.Errorf("ERR ADVANCE takes a duration such as 250ms, 90s or 1h30m, from 0 to 2562047h")
+	d, ok := parseSpan(strings.ToLower(args[1]))
+	if !ok {
+		return command.Errorf("ERR ADVANCE takes a duration such as 250ms, 90s, 1h30m or 7d, from 0 to 106751d")
 	}
 	in.mock.Add(d)
 	return command.OK()
+}
+
+// parseSpan reads a duration that is not negative, and may begin with days of 24 hours.
+func parseSpan(text string) (time.Duration, bool) {
+	days, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		d, err := time.ParseDuration(text)
+		return d, err == nil && d >= 0
+	}
+	hours, err := time.ParseDuration(days + "h")
+	d, restErr := time.ParseDuration("0s" + rest)
+	return 24*hours + d, err == nil && restErr == nil && strings.Trim(days, "0123456789.") == "" && hours <= (math.MaxInt64-d)/24
 }

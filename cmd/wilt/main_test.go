@@ -124,6 +124,8 @@ func TestWrongArgumentsAreExplained(t *testing.T) {
 		"--dir d --sync never":             "want everysec or always",
 		"import f":                         "needs the path of a directory",
 		"export a b":                       `unexpected argument "b"`,
+		"serve --tls-cert c":               "need each other",
+		"serve --tls-key k":                "need each other",
 		"serve --addr=":                    "--addr is empty",
 		"serve --password-file=":           "--password-file is empty",
 		"serve --save-every 1s":            "needs --file",

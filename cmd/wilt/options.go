@@ -42,6 +42,10 @@ Further flags of serve:
   --save-every DURATION how often to save --file (default 1m; 0 for never)
   --password-file PATH  the password for AUTH, in place of $WILT_PASSWORD;
                         without one, only a loopback address is served
+  --user NAME           the user name that goes with the password (default "default")
+  --tls-cert PATH, --tls-key PATH
+                        serve TLS with this certificate and key, in PEM form
+  --cluster             answer as a Redis Cluster of one node
 `
 
 // mode is a subcommand.
@@ -56,9 +60,14 @@ const (
 	modeSalvage mode = "salvage"
 )
 
+var (
+	storeFlags = []string{"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep"}
+	serveFlags = []string{"addr", "save-every", "password-file", "user", "tls-cert", "tls-key", "cluster"}
+)
+
 var flagsOfMode = map[mode][]string{
-	modeShell:   {"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep"},
-	modeServe:   {"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep", "addr", "save-every", "password-file"},
+	modeShell:   storeFlags,
+	modeServe:   slices.Concat(storeFlags, serveFlags),
 	modeDemo:    nil,
 	modeExport:  nil,
 	modeImport:  nil,
@@ -86,6 +95,10 @@ type options struct {
 	addr         string
 	saveEvery    time.Duration
 	passwordFile string
+	user         string
+	tlsCert      string
+	tlsKey       string
+	cluster      bool
 
 	operands []string
 }
@@ -129,6 +142,8 @@ func parseOptions(args []string) (options, error) {
 			err = errors.New("--save-every needs --file")
 		case f.Name == "save-every" && o.saveEvery < 0:
 			err = errors.New("--save-every is negative")
+		case f.Name == "tls-cert" && o.tlsKey == "", f.Name == "tls-key" && o.tlsCert == "":
+			err = errors.New("--tls-cert and --tls-key need each other")
 		}
 	})
 	return o, err
@@ -169,6 +184,10 @@ func (o *options) flagSet() *flag.FlagSet {
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:6379", "")
 	flags.DurationVar(&o.saveEvery, "save-every", time.Minute, "")
 	flags.StringVar(&o.passwordFile, "password-file", "", "")
+	flags.StringVar(&o.user, "user", "", "")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "")
+	flags.BoolVar(&o.cluster, "cluster", false, "")
 	flags.Func("clock", "", func(name string) error {
 		if name != "real" && name != "mock" {
 			return errors.New("want real or mock")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -134,7 +135,11 @@ func rehearse(f *os.File) error {
 		return err
 	}
 	defer s.Close()
-	if err := s.Restore(f); err != nil {
+	contents := bufio.NewReader(f)
+	if start, _ := contents.Peek(16); isExport(string(start)) {
+		return errExport
+	}
+	if err := s.Restore(contents); err != nil {
 		return err
 	}
 	_, err = f.Seek(0, io.SeekStart)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -54,7 +53,7 @@ func (p *prompt) loop() error {
 		if p.session.InTransaction() {
 			label = "wilt(TX)> "
 		}
-		line, err := p.editor.Prompt(label)
+		line, err := readCommand(label, p.editor.Prompt)
 		switch {
 		case errors.Is(err, liner.ErrPromptAborted):
 			continue
@@ -63,16 +62,33 @@ func (p *prompt) loop() error {
 			return nil
 		case err != nil:
 			return err
-		case strings.TrimSpace(line) != "":
+		// The history has a line an entry, and would recall a part of a value as a command.
+		case strings.TrimSpace(line) != "" && !strings.Contains(line, "\n"):
 			p.editor.AppendHistory(line)
 		}
 		args, err := split(line)
 		if err != nil {
 			fmt.Fprintf(p.out, "%s: %v\n", invalidArguments, err)
 		}
-		more := p.execute(args)
+		_, more := p.execute(args)
 		if err := p.out.Flush(); err != nil || !more {
 			return err
+		}
+	}
+}
+
+// readCommand asks for lines until no quote is open, so that a pasted value of
+// several lines stays one value.
+func readCommand(label string, ask func(label string) (string, error)) (string, error) {
+	var lines []string
+	for quote := byte(0); ; label = fmt.Sprintf("%c...> ", quote) {
+		line, err := ask(label)
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, line)
+		if quote = openQuote(quote, line); quote == 0 {
+			return strings.Join(lines, "\n"), nil
 		}
 	}
 }
@@ -83,11 +99,24 @@ func (p *prompt) close() {
 	if p.history == "" {
 		return
 	}
-	var lines bytes.Buffer
+	var lines strings.Builder
 	_, err := p.editor.WriteHistory(&lines)
-	if err := errors.Join(err, os.WriteFile(p.history, lines.Bytes(), 0o600)); err != nil {
+	if err := errors.Join(err, os.WriteFile(p.history, p.knownCommands(lines.String()), 0o600)); err != nil {
 		p.std.logf("history not kept: %v", err)
 	}
+}
+
+// knownCommands returns the lines that begin with one of the shell's commands. None
+// of those takes a password, unlike AUTH, HELLO, CONFIG, a typo of one, or a stray paste.
+func (sh *shell) knownCommands(history string) (kept []byte) {
+	for line := range strings.Lines(history) {
+		if words := strings.Fields(line); len(words) > 0 {
+			if _, known := sh.table.Lookup(words[0]); known {
+				kept = append(kept, line...)
+			}
+		}
+	}
+	return kept
 }
 
 // keyword matches an option in a command's syntax.

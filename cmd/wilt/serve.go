@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net"
 	"time"
@@ -18,20 +20,33 @@ func serve(ctx context.Context, opts options, std console) error {
 	if err != nil {
 		return err
 	}
+	if opts.user != "" && password == "" {
+		return fmt.Errorf("--user needs a password: set %s or use --password-file", passwordVariable)
+	}
+	secure, err := loadTLS(opts.tlsCert, opts.tlsKey)
+	if err != nil {
+		return err
+	}
 	addr, err := listenAddress(opts.addr, password)
 	if err != nil {
 		return err
 	}
 	return withInstance(ctx, opts, func(ctx context.Context, in *instance) error {
 		log := slog.New(slog.NewTextHandler(std.err, nil))
-		srv, err := server.New(in.store, server.Options{Password: password, Rows: in.commands(), Sections: in.sections(), Scripts: lua.Interpreter{Logger: log}, Logger: log})
+		srv, err := server.New(in.store, server.Options{
+			User: opts.user, Password: password, Cluster: opts.cluster,
+			Rows: in.commands(), Sections: in.sections(), Scripts: lua.Interpreter{Logger: log}, Logger: log,
+		})
 		if err != nil {
 			return err
 		}
 		defer srv.Close() // No command may run after the last save.
-		listener, err := net.ListenTCP("tcp", addr)
+		listener, err := net.Listen("tcp", addr.String())
 		if err != nil {
 			return err
+		}
+		if secure != nil {
+			listener = tls.NewListener(listener, secure)
 		}
 		log.Info("listening", "addr", listener.Addr().String())
 		served := make(chan error, 1)

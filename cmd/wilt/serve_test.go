@@ -3,7 +3,11 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"io"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -60,7 +64,7 @@ func TestServeSavesPeriodically(t *testing.T) {
 func TestServeAsksForThePassword(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv(passwordVariable, "from the environment")
-	require.NoError(t, os.WriteFile("secret", []byte("\ufefffrom a file\r\n\r\n"), 0o600))
+	require.NoError(t, os.WriteFile("secret", []byte("\ufefffrom a file\r\n \r\n"), 0o600))
 	for password, flags := range map[string]string{"from the environment": "", "from a file": "--password-file secret"} {
 		client := connect(t, start(t, strings.Fields("serve --addr 127.0.0.1:0 "+flags)...).err, password)
 		require.NoError(t, client.Ping(t.Context()).Err())
@@ -70,13 +74,42 @@ func TestServeAsksForThePassword(t *testing.T) {
 	}
 }
 
-func TestPasswordFileMustHaveOneLine(t *testing.T) {
+func TestAPasswordIsOneLineWithNoStraySpace(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for content, want := range map[string]string{"\n": "is empty", "a\nb": "more than one line", strings.Repeat("x", 513): "longer than"} {
+	for content, want := range map[string]string{
+		"\n": "is empty", " \n\t\n": "only spaces", "a\nb": "more than one line", strings.Repeat("x", 513): "longer than",
+		"pw \n": "with a space", "\tpw": "with a space", "pw\u00a0": "with a space",
+	} {
 		require.NoError(t, os.WriteFile("secret", []byte(content), 0o600))
 		_, err := readPassword("secret")
 		assert.ErrorContains(t, err, want)
 	}
+	t.Setenv(passwordVariable, "pw\r")
+	_, err := readPassword("")
+	assert.ErrorContains(t, err, "WILT_PASSWORD: the password begins or ends with")
+}
+
+func TestServeAsAClusterWithAUserAndTLS(t *testing.T) {
+	t.Chdir(t.TempDir())
+	web := httptest.NewTLSServer(nil) // for its certificate
+	web.Close()
+	certificate := web.TLS.Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	require.NoError(t, os.WriteFile("cert", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}), 0o600))
+	trust := &tls.Config{RootCAs: x509.NewCertPool()}
+	trust.RootCAs.AddCert(web.Certificate())
+
+	const serve = "serve --addr 127.0.0.1:0 --cluster --user app "
+	assert.Contains(t, wilt(t, "", strings.Fields(serve)...).err, "--user needs a password")
+	t.Setenv(passwordVariable, "pw")
+	assert.Contains(t, wilt(t, "", strings.Fields(serve+"--tls-cert key --tls-key cert")...).err, "may have been switched")
+
+	addr := connect(t, start(t, strings.Fields(serve+"--tls-cert cert --tls-key key")...).err, "").Options().Addr
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{addr}, Username: "app", Password: "pw", TLSConfig: trust})
+	defer client.Close()
+	require.NoError(t, client.Set(t.Context(), "k", "v", 0).Err())
 }
 
 func TestOnlyLoopbackIsServedWithoutAPassword(t *testing.T) {

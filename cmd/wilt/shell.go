@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -22,8 +21,6 @@ type shell struct {
 	// out keeps its first error, so the commands run on when nobody reads.
 	out *bufio.Writer
 
-	failed bool // some reply was an error
-
 	running sync.Mutex // held during a command
 	halted  bool       // guarded by running
 }
@@ -39,7 +36,7 @@ func newShell(in *instance, out io.Writer) *shell {
 func runShell(ctx context.Context, in *instance, std console) error {
 	sh := newShell(in, std.out)
 	if !isTerminal(std.in) || !isTerminal(std.out) {
-		return sh.until(ctx, func() error { return sh.script(std) })
+		return sh.until(ctx, func() error { return sh.runScript(std) })
 	}
 	p := openPrompt(sh, std)
 	defer p.close()
@@ -62,31 +59,18 @@ func (sh *shell) until(ctx context.Context, loop func() error) error {
 	}
 }
 
-// split returns the arguments on a line, which are none for a comment.
-func split(line string) ([]string, error) {
-	if strings.HasPrefix(strings.TrimSpace(line), "#") {
-		return nil, nil
-	}
-	return command.Split(line)
-}
-
-// execute runs a command and prints its reply. It reports whether to go on.
-func (sh *shell) execute(args []string) bool {
+// execute runs a command and prints its reply. It also reports whether to go on.
+func (sh *shell) execute(args []string) (reply command.Reply, more bool) {
 	if len(args) == 0 {
-		return true
+		return reply, true
 	}
-	name := args[0]
-	if strings.EqualFold(name, "QUIT") || strings.EqualFold(name, "EXIT") {
-		return false
+	if strings.EqualFold(args[0], "QUIT") || strings.EqualFold(args[0], "EXIT") {
+		return reply, false
 	}
-	reply, ok := sh.do(args)
-	if !ok {
-		return false
+	if reply, more = sh.do(args); more {
+		printReply(sh.out, reply)
 	}
-	printReply(sh.out, reply)
-
-	sh.failed = sh.failed || hasError(reply)
-	return true
+	return reply, more
 }
 
 func (sh *shell) do(args []string) (reply command.Reply, ok bool) {
@@ -96,8 +80,4 @@ func (sh *shell) do(args []string) (reply command.Reply, ok bool) {
 		return reply, false
 	}
 	return sh.session.Do(args), true
-}
-
-func hasError(reply command.Reply) bool {
-	return reply.Kind == command.KindError || slices.ContainsFunc(reply.Items, hasError)
 }

@@ -48,8 +48,12 @@ func TestTranscripts(t *testing.T) {
 				want.status = exitFailure
 			}
 			t.Run(c.name, func(t *testing.T) {
-				assert.Equal(t, want, wilt(t, c.script, "--clock", "mock"), "with the sweeper")
-				assert.Equal(t, want, wilt(t, c.script, "--clock", "mock", "--no-sweep"), "without the sweeper")
+				for _, sweeper := range []string{"--no-sweep=false", "--no-sweep"} {
+					got := wilt(t, c.script, "--clock", "mock", sweeper)
+					assert.Equal(t, strings.Count(c.output, "(error) "), strings.Count(got.err, "\n"), got.err)
+					got.err = ""
+					assert.Equal(t, want, got, sweeper)
+				}
 			})
 		}
 	}
