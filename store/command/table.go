@@ -1,13 +1,14 @@
 package command
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/wilt/wilt/store"
-	"github.com/wilt/wilt/store/internal/inside"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // Spec describes a command, for help, completion and COMMAND.
@@ -102,9 +103,9 @@ type entry[C any] struct {
 // NewTable returns the commands on s, with the additions of host. If s is the
 // store of a durable one, they include SAVE and LASTSAVE, and INFO describes its disk.
 func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
-	if log, ok := inside.Of(s).Log().(durableLog); ok {
+	if log, ok := engine.Of(s).Group.Log.(durableLog); ok {
 		host.Rows = append(savingRows[C](log), host.Rows...)
-		host.Sections = append([]Section{{"Persistence", log.Info}}, host.Sections...)
+		host.Sections = append(slices.Clip(host.Sections), Section{"Persistence", log.Info})
 	}
 	t := &Table[C]{
 		store:     s,
@@ -131,6 +132,13 @@ func NewTable[C any](s *store.Store, host Host[C]) *Table[C] {
 		t.entries[row.Name] = &entry[C]{Spec: row.Spec, inMulti: row.InMulti, onClient: run}
 	}
 	return t
+}
+
+// Bind returns the same commands, whose waits for a disk or a handler end with ctx.
+func (t *Table[C]) Bind(ctx context.Context) *Table[C] {
+	bound := *t
+	bound.store = t.store.Bind(ctx).(*store.Store)
+	return &bound
 }
 
 func refuseWrite(database, []string) (Reply, error) {

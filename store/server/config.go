@@ -26,9 +26,11 @@ var configFamily = family{
 }
 
 func (s *Server) settings() []store.Pair {
-	options := engine.Of(s.store).Options
+	core := engine.Of(s.store)
+	options := &core.Options
+	_, logged := core.Group.Log.(interface{ Save() error }) // A read-only view writes no log.
 	return []store.Pair{
-		word("appendonly", either(s.isDurable(), "yes", "no")),
+		word("appendonly", either(logged, "yes", "no")),
 		word("cluster-enabled", either(s.opts.Cluster, "yes", "no")),
 		figure("databases", 1),
 		figure("maxclients", s.opts.MaxConns),

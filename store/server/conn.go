@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -37,6 +38,7 @@ type conn struct {
 	tracker *tracker
 
 	interrupt sync.Once              // ends the reading of commands
+	endWaits  context.CancelFunc     // those of its commands, for a disk or a handler
 	cut       atomic.Bool            // the client has been cut off
 	dropped   atomic.Pointer[string] // why, if the client was at fault
 
@@ -62,7 +64,8 @@ type conn struct {
 func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{server: s, socket: socket, id: id, started: time.Now(), tracker: &tracker{id: id}}
 	c.account.budget = &s.budget
-	c.session = s.table.NewSession(c)
+	ctx, endWaits := context.WithCancel(context.Background())
+	c.session, c.endWaits = s.table.Bind(ctx).NewSession(c), endWaits
 	c.readSocket, c.reader = directReader(socket), resp.NewReader(c, command.Split)
 	c.outbox = newOutbox(c)
 	c.encoder.Writer = resp.NewWriter(c.outbox)
@@ -163,6 +166,7 @@ func (c *conn) stopReading() {
 // TLS connection might; hangUp does the closing.
 func (c *conn) cutOff() {
 	c.cut.Store(true)
+	c.endWaits()
 	c.outbox.abandon()
 	c.account.close()
 	_ = c.socket.SetDeadline(time.Now())

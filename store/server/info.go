@@ -11,7 +11,6 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/inside"
 )
 
 // traffic counts what clients have sent and been sent. Each connection has its
@@ -32,10 +31,6 @@ func (s *Server) infoSections() []command.Section {
 	constant := func(name string, fields ...store.Pair) command.Section {
 		return command.Section{Name: name, Fields: func() []store.Pair { return fields }}
 	}
-	persistence := []store.Pair{figure("loading", 0), figure("rdb_bgsave_in_progress", 0)}
-	if !s.isDurable() { // or else the command table has these from the log
-		persistence = append(persistence, figure("aof_enabled", 0), figure("aof_rewrite_in_progress", 0))
-	}
 	return []command.Section{
 		constant("Server",
 			word("redis_version", redisVersion),
@@ -48,7 +43,11 @@ func (s *Server) infoSections() []command.Section {
 		{Name: "Server", Fields: s.serverInfo},
 		{Name: "Clients", Fields: s.clientsInfo},
 		{Name: "Memory", Fields: s.memoryInfo},
-		constant("Persistence", persistence...),
+		constant("Persistence", // A durable store's own fields replace these.
+			figure("loading", 0),
+			figure("rdb_bgsave_in_progress", 0),
+			figure("aof_enabled", 0),
+			figure("aof_rewrite_in_progress", 0)),
 		{Name: "Stats", Fields: s.statsInfo},
 		constant("Replication", word("role", "master"), figure("connected_slaves", 0), figure("master_repl_offset", 0)),
 		{Name: "CPU", Fields: cpuInfo},
@@ -124,8 +123,6 @@ func (s *Server) statsInfo() []store.Pair {
 		figure("tracking_total_prefixes", prefixes),
 	}
 }
-
-func (s *Server) isDurable() bool { return inside.Of(s.store).Log() != nil }
 
 func (s *Server) mode() string { return either(s.opts.Cluster, "cluster", "standalone") }
 
