@@ -17,6 +17,8 @@ import (
 	"github.com/wilt/wilt/store/durable"
 )
 
+const lookAdvice = "wilt: to look at it meanwhile, add --read-only\n"
+
 func TestDirSurvivesAKillAndCanBeExportedInUse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p := start(t, "serve", "--addr", "127.0.0.1:0", "--dir", "data", "--sync", "always")
@@ -28,7 +30,7 @@ func TestDirSurvivesAKillAndCanBeExportedInUse(t *testing.T) {
 	assert.Subset(t, client.InfoMap(ctx, "persistence").Val()["Persistence"],
 		map[string]string{"aof_enabled": "1", "aof_last_write_status": "ok", "rdb_saves": "1", "unsynced_bytes": "0"})
 
-	assert.Equal(t, outcome{err: "wilt: open data: in use by another store\n", status: exitFailure}, wilt(t, "", "--dir", "data"))
+	assert.Equal(t, outcome{err: "wilt: open data: in use by another store\n" + lookAdvice, status: exitFailure}, wilt(t, "", "--dir", "data"))
 	exported := wilt(t, "", "export", "data")
 	assert.Contains(t, exported.out, "kept")
 	assert.NotContains(t, exported.out, "revoked")
@@ -54,13 +56,34 @@ func TestWhatAdvanceMadeDueStaysGone(t *testing.T) {
 	}
 }
 
+func TestAdvanceLeavesStoredDataWhole(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, flag := range []string{"--file=db", "--dir=data"} {
+		require.Zero(t, wilt(t, "HSETEX h EX 3600 FIELDS 1 f v", flag).status)
+		assert.Regexp(t, `^\(error\) .*--read-only\n\(integer\) 1\n$`, wilt(t, "ADVANCE 2h\nEXISTS h", flag, "--clock=mock").out)
+		assert.Equal(t, outcome{out: "OK\n(integer) 0\n"}, wilt(t, "ADVANCE 2h\nEXISTS h", flag, "--clock=mock", "--read-only"))
+		assert.Equal(t, outcome{out: "(integer) 1\n"}, wilt(t, "EXISTS h", flag))
+	}
+}
+
+func TestAServerTakesADirectoryOverAtTheSameAddress(t *testing.T) {
+	t.Chdir(t.TempDir())
+	old := start(t, "serve", "--addr", "127.0.0.1:0", "--dir", "data")
+	client := connect(t, old.err, "")
+	heir := start(t, "serve", "--addr", client.Options().Addr, "--dir", "data", "--lock-wait", "1m")
+	assert.Contains(t, wilt(t, "", "--dir", "data", "--lock-wait", "10ms").err, "in use")
+	require.NoError(t, client.Set(t.Context(), "k", "late", 0).Err())
+	require.NoError(t, old.Process.Kill())
+	assert.Equal(t, "late", connect(t, heir.err, "").Get(t.Context(), "k").Val())
+}
+
 func TestImportMovesAFileToADirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.Zero(t, wilt(t, "HSETEX h PXAT 4102444800002 FIELDS 1 f v", "--file", "db").status)
-	assert.Equal(t, outcome{err: "wilt: imported keys: 1, fields: 1\n"}, wilt(t, "", "import", "db", "data"))
+	assert.Equal(t, outcome{err: "wilt: imported keys: 1, fields: 1, untold expiries: 0\n"}, wilt(t, "", "import", "db", "data"))
 	assert.Equal(t, outcome{out: "1) (integer) 4102444800002\n"}, wilt(t, "HPEXPIRETIME h FIELDS 1 f", "--dir", "data"))
 	assert.Equal(t,
-		outcome{err: "wilt: data has keys already; import into a new directory\n", status: exitFailure},
+		outcome{err: "wilt: data has data already; import into a new directory\n", status: exitFailure},
 		wilt(t, "", "import", "db", "data"))
 }
 
@@ -70,6 +93,8 @@ func TestAWrongPathLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, os.Mkdir("other", 0o700))
 	for args, complaint := range map[string]string{
 		"import cut data": "import cut", "import other data": "import other", "--dir cut": "cut is a file; use it with --file",
+		"backup cut other": "directory first", "backup other .": "not a plain file", "backup other data": "holds no store",
+		"--dir data --read-only": "open data", "--file data --read-only": "open data",
 		"salvage other": "holds no store", "salvage missing": "salvage missing",
 	} {
 		got := wilt(t, "", strings.Fields(args)...)
@@ -78,6 +103,7 @@ func TestAWrongPathLeavesNothingBehind(t *testing.T) {
 		assert.NotContains(t, got.err, "wilt.lock")
 	}
 	assert.NoDirExists(t, "data")
+	assert.NoFileExists(t, "data")
 	assert.NoFileExists(t, filepath.Join("other", "wilt.lock"))
 }
 

@@ -39,7 +39,7 @@ func TestFileBelongsToOneProcessUntilItDies(t *testing.T) {
 	assert.Equal(t, "OK", p.ask(t, "SET k saved"))
 	assert.Equal(t, "OK", p.ask(t, "SAVE"))
 	assert.Equal(t, "OK", p.ask(t, "SET k unsaved"))
-	assert.Equal(t, outcome{err: "wilt: load db: in use by another store\n", status: exitFailure}, wilt(t, "GET k", "--file", "db"))
+	assert.Equal(t, outcome{err: "wilt: load db: in use by another store\n" + lookAdvice, status: exitFailure}, wilt(t, "GET k", "--file", "db"))
 
 	require.NoError(t, p.Process.Kill())
 	p.end(t)

@@ -53,6 +53,8 @@ func run(ctx context.Context, args []string, std console) int {
 		err = serve(ctx, opts, std)
 	case opts.mode == modeExport:
 		err = export(ctx, opts.operands[0], std)
+	case opts.mode == modeBackup:
+		err = backup(opts.operands[0], opts.operands[1])
 	case opts.mode == modeImport:
 		err = importSnapshot(opts.operands[0], opts.operands[1], std)
 	case opts.mode == modeSalvage:

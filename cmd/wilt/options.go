@@ -20,15 +20,20 @@ Usage:
   wilt [flags] < FILE   run a script, and exit 1 if any command fails
   wilt demo             a short tour of key and field expiry
   wilt serve [flags]    serve the Redis protocol
-  wilt export PATH      write a directory or snapshot for redis-cli --pipe
+  wilt backup DIR FILE  copy a directory, in use or not, to a snapshot
   wilt import FILE DIR  fill an empty directory from a snapshot
+  wilt export PATH      write a directory or snapshot for redis-cli --pipe
   wilt salvage DIR      keep what precedes the damage in a directory
 
 Flags:
   --dir PATH            keep the data here, so that it survives kill -9
   --sync everysec|always
                         with --dir: a power cut loses a second (default), or nothing
+  --lock-wait DURATION  with --dir: load it while its owner runs, and take over when
+                        that ends; give up after this long
+  --no-listener         with --dir: drop the expiries kept for OnExpired, and keep no more
   --file PATH           load this snapshot if it exists; save on SAVE and on exit
+  --read-only           look at --dir or --file, in use or not, and change nothing
   --max-bytes SIZE      cap the data's memory, as in 256MiB
   --eviction none|cold|lru|soonest
                         at the cap: refuse writes (default), or evict what is seldom
@@ -56,13 +61,17 @@ const (
 	modeDemo    mode = "demo"
 	modeServe   mode = "serve"
 	modeExport  mode = "export"
+	modeBackup  mode = "backup"
 	modeImport  mode = "import"
 	modeSalvage mode = "salvage"
 )
 
 var (
-	storeFlags = []string{"dir", "sync", "file", "max-bytes", "eviction", "clock", "no-sweep"}
+	storeFlags = []string{"dir", "sync", "lock-wait", "no-listener", "file", "read-only", "max-bytes", "eviction", "clock", "no-sweep"}
 	serveFlags = []string{"addr", "save-every", "password-file", "user", "tls-cert", "tls-key", "cluster"}
+	// writerFlags mean nothing with --read-only.
+	writerFlags = []string{"sync", "lock-wait", "no-listener", "max-bytes", "eviction", "save-every"}
+	dirFlags    = []string{"sync", "lock-wait", "no-listener"}
 )
 
 var flagsOfMode = map[mode][]string{
@@ -70,12 +79,14 @@ var flagsOfMode = map[mode][]string{
 	modeServe:   slices.Concat(storeFlags, serveFlags),
 	modeDemo:    nil,
 	modeExport:  nil,
+	modeBackup:  nil,
 	modeImport:  nil,
 	modeSalvage: nil,
 }
 
 var operandsOfMode = map[mode][]string{
 	modeExport:  {"a snapshot or a directory"},
+	modeBackup:  {"a directory", "the file to write"},
 	modeImport:  {"a snapshot", "a directory"},
 	modeSalvage: {"a directory"},
 }
@@ -84,13 +95,16 @@ type options struct {
 	mode    mode
 	version bool
 
-	dir       string
-	sync      durable.Sync
-	file      string
-	mockClock bool
-	noSweep   bool
-	maxBytes  int64
-	eviction  store.Eviction
+	dir        string
+	sync       durable.Sync
+	lockWait   time.Duration
+	noListener bool
+	file       string
+	readOnly   bool
+	mockClock  bool
+	noSweep    bool
+	maxBytes   int64
+	eviction   store.Eviction
 
 	addr         string
 	saveEvery    time.Duration
@@ -134,14 +148,18 @@ func parseOptions(args []string) (options, error) {
 			err = fmt.Errorf("--%s is empty", f.Name)
 		case f.Name == "dir" && o.file != "":
 			err = errors.New("--dir and --file exclude each other; 'wilt import FILE DIR' moves the data over")
-		case f.Name == "sync" && o.dir == "":
-			err = errors.New("--sync needs --dir")
+		case o.readOnly && o.dir == "" && o.file == "":
+			err = errors.New("--read-only needs --dir or --file")
+		case o.readOnly && slices.Contains(writerFlags, f.Name):
+			err = fmt.Errorf("--%s and --read-only exclude each other", f.Name)
+		case slices.Contains(dirFlags, f.Name) && o.dir == "":
+			err = fmt.Errorf("--%s needs --dir", f.Name)
 		case f.Name == "eviction" && o.maxBytes == 0:
 			err = errors.New("--eviction needs --max-bytes")
 		case f.Name == "save-every" && o.file == "":
 			err = errors.New("--save-every needs --file")
-		case f.Name == "save-every" && o.saveEvery < 0:
-			err = errors.New("--save-every is negative")
+		case f.Name == "save-every" && o.saveEvery < 0, f.Name == "lock-wait" && o.lockWait < 0:
+			err = fmt.Errorf("--%s is negative", f.Name)
 		case f.Name == "tls-cert" && o.tlsKey == "", f.Name == "tls-key" && o.tlsCert == "":
 			err = errors.New("--tls-cert and --tls-key need each other")
 		}
@@ -171,6 +189,9 @@ func (o *options) flagSet() *flag.FlagSet {
 		}
 		return nil
 	})
+	flags.DurationVar(&o.lockWait, "lock-wait", 0, "")
+	flags.BoolVar(&o.noListener, "no-listener", false, "")
+	flags.BoolVar(&o.readOnly, "read-only", false, "")
 	flags.StringVar(&o.file, "file", "", "")
 	flags.Func("max-bytes", "", func(size string) (err error) {
 		o.maxBytes, err = parseSize(size)
@@ -215,6 +236,8 @@ func (o *options) takeWords(words []string) error {
 		return fmt.Errorf("%s needs the path of %s", o.mode, want[len(words)])
 	case len(words) > len(want):
 		return fmt.Errorf("unexpected argument %q", words[len(want)])
+	case slices.Contains(words, ""): // most often an unset shell variable
+		return fmt.Errorf("%s was given an empty path", o.mode)
 	}
 	o.operands = append(o.operands, words...)
 	return nil

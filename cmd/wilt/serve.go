@@ -34,7 +34,7 @@ func serve(ctx context.Context, opts options, std console) error {
 	return withInstance(ctx, opts, func(ctx context.Context, in *instance) error {
 		log := slog.New(slog.NewTextHandler(std.err, nil))
 		srv, err := server.New(in.store, server.Options{
-			User: opts.user, Password: password, Cluster: opts.cluster,
+			User: opts.user, Password: password, Cluster: opts.cluster, ReadOnly: opts.readOnly,
 			Rows: in.commands(), Sections: in.sections(), Scripts: lua.Interpreter{Logger: log}, Logger: log,
 		})
 		if err != nil {

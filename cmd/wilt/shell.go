@@ -27,7 +27,9 @@ type shell struct {
 
 func newShell(in *instance, out io.Writer) *shell {
 	sh := &shell{out: bufio.NewWriterSize(out, 64<<10)}
-	sh.table = command.NewTable(in.store, command.Host[struct{}]{Rows: append(in.commands(), sh.helpCommand()), Sections: in.sections(), Scripts: lua.Interpreter{}})
+	sh.table = command.NewTable(in.store, command.Host[struct{}]{
+		Rows: append(in.commands(), sh.helpCommand()), Sections: in.sections(), ReadOnly: in.readOnly, Scripts: lua.Interpreter{},
+	})
 	sh.session = sh.table.NewSession(struct{}{})
 	return sh
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
+	"github.com/wilt/wilt/store/durable"
 	"github.com/wilt/wilt/store/internal/test/redistest"
 	"github.com/wilt/wilt/store/server"
 	"github.com/wilt/wilt/store/server/servertest"
@@ -49,7 +50,7 @@ func TestInfoHasTheNamesAndFormsOfRedis(t *testing.T) {
 	}
 	assert.ElementsMatch(t, strings.Fields(`Server/server_name Stats/keys Stats/fields Stats/expired_lazily
 		Stats/expired_by_sweeper Stats/sweep_lag_ms Stats/evicted Stats/events_dropped Stats/handler_panics
-		Stats/loads Stats/load_failures Stats/refreshes`), own)
+		Stats/events_waiting Stats/events_waiting_bytes Stats/loads Stats/load_failures Stats/refreshes`), own)
 }
 
 func TestInfoCountsClientsThatHaveLeft(t *testing.T) {
@@ -115,4 +116,22 @@ func (w *wire) figure(name string) int {
 	n, err := strconv.Atoi(w.info()[name])
 	require.NoError(w.t, err, name)
 	return n
+}
+
+func TestADurableStoreIsDescribedAndSavedWithNoWiring(t *testing.T) {
+	s, err := durable.Open(t.TempDir(), durable.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	f := &fixture{t: t}
+	f.Server, err = server.New(s.Store, server.Options{})
+	require.NoError(t, err)
+	client := dial(t, f.onTCP())
+
+	client.expect("SET k v", "+OK")
+	client.expect("SAVE", "+OK")
+	client.expect("LASTSAVE", fmt.Sprint(":", s.DiskStats().LastCompaction.Unix()))
+	client.expect("CONFIG GET appendonly", "*2 $10 appendonly $3 yes")
+	assert.Subset(t, client.info(), map[string]string{
+		"Persistence/aof_enabled": "1", "Persistence/rdb_saves": "1", "Persistence/unsynced_bytes": "0", "Persistence/loading": "0",
+	})
 }

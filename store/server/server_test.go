@@ -27,6 +27,20 @@ func withRow(name string, run func() command.Reply) server.Options {
 	}}}
 }
 
+func TestCloseEndsAWriteThatWaitsForAHandler(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, store.Options{EventBuffer: 1}, server.Options{})
+		release := make(chan struct{})
+		defer close(release)
+		f.store.Subscribe(store.Written, func(store.Event) { <-release })
+		f.onPipes()().send(strings.Repeat("INCR n\r\n", 10))
+		synctest.Wait()
+		began := time.Now()
+		require.NoError(t, f.Close())
+		require.Zero(t, time.Since(began))
+	})
+}
+
 func TestShutdownFinishesWhatWasRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, store.Options{}, withRow("SLOW", func() command.Reply {
