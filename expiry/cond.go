@@ -23,8 +23,15 @@ const (
 
 // Err returns an [ErrInvalid] if every call refuses c, and nil otherwise.
 func (c Cond) Err() error {
+	if c == Always { // which so is inlined
+		return nil
+	}
+	return c.check()
+}
+
+func (c Cond) check() error {
 	switch c {
-	case Always, NX, XX, GT, LT, XX | GT, XX | LT:
+	case NX, XX, GT, LT, XX | GT, XX | LT:
 		return nil
 	}
 	return fmt.Errorf("%w: condition %v", ErrInvalid, c)

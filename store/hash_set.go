@@ -6,7 +6,16 @@ import (
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-func (g guard) holdsFor(f *shard.Field) bool { return f.Found() && g.equal || !f.Found() && g.absent }
+// presence is the fields that a write is for: those that are absent, present or either.
+type presence struct{ absent, present bool }
+
+var (
+	anyField     = presence{true, true}
+	absentField  = presence{absent: true}
+	presentField = presence{present: true}
+)
+
+func (p presence) has(f *shard.Field) bool { return f.Found() && p.present || !f.Found() && p.absent }
 
 // HSet makes a field hold value until when, and reports whether the field is
 // new. A missing key is created, and a string gives [ErrWrongType]. A when that
@@ -15,7 +24,7 @@ func (g guard) holdsFor(f *shard.Field) bool { return f.Found() && g.equal || !f
 //
 // Redis: HSET, HSETEX (with EX, PX, EXAT, PXAT or KEEPTTL).
 func (o *ops) HSet(key, field, value string, when expiry.When) (created bool, err error) {
-	existed, err := o.setFieldIf(key, field, value, when, always)
+	existed, err := o.setFieldIf(key, field, value, when, anyField)
 	return err == nil && !existed, err
 }
 
@@ -23,7 +32,7 @@ func (o *ops) HSet(key, field, value string, when expiry.When) (created bool, er
 //
 // Redis: HSETNX, HSETEX FNX.
 func (o *ops) HSetNX(key, field, value string, when expiry.When) (bool, error) {
-	existed, err := o.setFieldIf(key, field, value, when, ifAbsent)
+	existed, err := o.setFieldIf(key, field, value, when, absentField)
 	return err == nil && !existed, err
 }
 
@@ -31,10 +40,10 @@ func (o *ops) HSetNX(key, field, value string, when expiry.When) (bool, error) {
 //
 // Redis: HSETEX FXX.
 func (o *ops) HSetXX(key, field, value string, when expiry.When) (bool, error) {
-	return o.setFieldIf(key, field, value, when, ifPresent)
+	return o.setFieldIf(key, field, value, when, presentField)
 }
 
-func (o *ops) setFieldIf(key, field, value string, when expiry.When, g guard) (existed bool, err error) {
+func (o *ops) setFieldIf(key, field, value string, when expiry.When, only presence) (existed bool, err error) {
 	k, err := o.caller.Write(key, engine.Hash, when, engine.SizeOf(key, field, value))
 	if err != nil {
 		return false, err
@@ -42,7 +51,7 @@ func (o *ops) setFieldIf(key, field, value string, when expiry.When, g guard) (e
 	defer k.Commit(&err)
 	f := k.Find(field)
 	existed = f.Found()
-	if g.holdsFor(&f) {
+	if only.has(&f) {
 		k.SetField(&f, value)
 	}
 	return existed, nil
@@ -52,14 +61,14 @@ func (o *ops) setFieldIf(key, field, value string, when expiry.When, g guard) (e
 //
 // Redis: HSET, HMSET, HSETEX.
 func (o *ops) HMSet(key string, when expiry.When, pairs ...Pair) (created []bool, err error) {
-	return o.setFieldsIf(key, when, pairs, always)
+	return o.setFieldsIf(key, when, pairs, anyField)
 }
 
 // HMSetNX is HMSet if none of the fields exists, and reports whether it set them.
 //
 // Redis: HSETEX FNX.
 func (o *ops) HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error) {
-	created, err := o.setFieldsIf(key, when, pairs, ifAbsent)
+	created, err := o.setFieldsIf(key, when, pairs, absentField)
 	return created != nil, err
 }
 
@@ -67,20 +76,20 @@ func (o *ops) HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error)
 //
 // Redis: HSETEX FXX.
 func (o *ops) HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error) {
-	created, err := o.setFieldsIf(key, when, pairs, ifPresent)
+	created, err := o.setFieldsIf(key, when, pairs, presentField)
 	return created != nil, err
 }
 
-// setFieldsIf returns nil unless g holds for every field.
-func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g guard) (created []bool, err error) {
+// setFieldsIf returns nil unless every field is one that the write is for.
+func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, only presence) (created []bool, err error) {
 	k, err := o.caller.Write(key, engine.Hash, when, sizeOfPairs(key, pairs, 0))
 	if err != nil {
 		return nil, err
 	}
 	defer k.Commit(&err)
-	if g != always {
+	if only != anyField {
 		for _, pair := range pairs {
-			if f := k.Find(pair.Name); !g.holdsFor(&f) {
+			if f := k.Find(pair.Name); !only.has(&f) {
 				return nil, nil
 			}
 		}

@@ -11,16 +11,18 @@ import (
 func judge(k *engine.Key, cond expiry.Cond, current deadline.Time) (expiry.Result, deadline.Time) {
 	until := k.DeadlineFor(current)
 	switch {
-	case cond&expiry.NX != 0 && current != deadline.Never,
-		cond&expiry.XX != 0 && current == deadline.Never,
-		cond&expiry.GT != 0 && until <= current,
-		cond&expiry.LT != 0 && until >= current:
+	case cond != expiry.Always && !isMet(cond, current, until):
 		return expiry.NotMet, until
 	case k.Passed(until):
 		return expiry.Deleted, until
 	default:
 		return expiry.Updated, until
 	}
+}
+
+func isMet(cond expiry.Cond, current, until deadline.Time) bool {
+	return (cond&expiry.NX == 0 || current == deadline.Never) && (cond&expiry.XX == 0 || current != deadline.Never) &&
+		(cond&expiry.GT == 0 || until > current) && (cond&expiry.LT == 0 || until < current)
 }
 
 // persisted turns the result of expiring never, if there is a deadline, into

@@ -73,7 +73,7 @@ func (d *decoder) hash(key string) *page.Object {
 	o := page.NewHash(key, 0)
 	for count := d.number(); count > 0 && d.err == nil; count-- {
 		f := page.Field{Name: d.text(), Value: d.text(), Deadline: deadline.Never}
-		_, spot := o.Locate(f.Name, config.Hash(f.Name))
+		_, spot := o.Find(f.Name, config.Hash(f.Name))
 		o, _ = o.Put(spot, f, config)
 	}
 	return o

@@ -37,33 +37,32 @@ func SizeOf(key, field, value string) Size {
 // Outweighs reports whether an entry of this size is too large for the store to evict for.
 func (db *DB) Outweighs(size Size) bool { return db.cap != nil && db.cap.Outweighs(int64(size)) }
 
-// lockAndAdmit is step 1 of a write outside a transaction.
-func (c *Caller) lockAndAdmit(k *Key, name string, want Type, when expiry.When, size Size) error {
-	k.caller = c
+// mayRefuse reports whether the store has anything that could refuse a write.
+func (db *DB) mayRefuse() bool { return db.Group.Log != nil || db.cap != nil || db.Hub.AnyFull() }
+
+// admit refuses a write outside a transaction that the log, an event queue or the cap cannot
+// take. To find room it may let go of the lock, and then takes it again at a later instant.
+func (c *Caller) admit(k *Key, want Type, when expiry.When, size Size) error {
 	for reclaimed := false; ; {
-		if err := c.Group.Lock(c.ctx, &k.Key, name, shard.Exclusive); err != nil {
-			return err
-		}
-		if err := k.setUntil(want, when, size); err != nil {
-			return err
-		}
 		if log := c.Group.Log; log != nil {
 			if err := log.Refusal(size == 0 || c.reserve); err != nil {
 				return err
 			}
 		}
-		if c.Hub.AnyFull() && c.Hub.Refuses(name, k.causes(size)) {
+		if c.Hub.AnyFull() && c.Hub.Refuses(k.Name(), k.causes(size)) {
 			return errs.ErrBacklog
 		}
-		if c.needsRoom(size) {
-			if retry, err := c.findRoom(k, size, &reclaimed); err != nil {
-				return err
-			} else if retry {
-				continue
-			}
+		unlocked, err := c.findRoom(k, size, &reclaimed)
+		if err != nil || !unlocked {
+			k.after.admitted = err == nil
+			return err
 		}
-		k.after.admitted = true
-		return nil
+		if err := c.Group.Lock(c.ctx, &k.Key, k.Name(), shard.Exclusive); err != nil {
+			return err
+		}
+		if err := k.setUntil(want, when, size); err != nil {
+			return err
+		}
 	}
 }
 
@@ -85,9 +84,12 @@ func (c *Caller) needsRoom(size Size) bool {
 }
 
 // findRoom admits a write under the cap, by the protocol of package evict. If that takes work
-// or waiting, it unlocks, does so, and has the write retry. Reclaimed says that no more
+// or waiting, it unlocks and does so. Reclaimed says that no more
 // expired data is to be had.
-func (c *Caller) findRoom(k *Key, size Size, reclaimed *bool) (retry bool, err error) {
+func (c *Caller) findRoom(k *Key, size Size, reclaimed *bool) (unlocked bool, err error) {
+	if !c.needsRoom(size) {
+		return false, nil
+	}
 	w := evict.Write{Key: k.Name(), Size: int64(size), Held: k.Shard().Bit()}
 	if !*reclaimed && c.cap.NeedsExpired(w) {
 		if _, earliest := c.Group.Earliest(shard.All); k.Passed(earliest) {
@@ -137,7 +139,8 @@ func (c *Caller) writeInTransaction(k *Key, name string, want Type, when expiry.
 // Admit is step 1 of a write that stores something under each of the keys. It returns the
 // deadline that when stands for, and ends every handle.
 func (tx *Transaction) Admit(when expiry.When, size Size, keys ...string) (until deadline.Time, err error) {
-	if until, err = deadlineOf(when, tx.Now, Any, size); err != nil {
+	k := Key{Key: shard.At(tx.Now)}
+	if err := k.setUntil(Any, when, size); err != nil {
 		return 0, err
 	}
 	for _, key := range keys {
@@ -148,7 +151,7 @@ func (tx *Transaction) Admit(when expiry.When, size Size, keys ...string) (until
 	if tx.caller.needsRoom(size) {
 		err = tx.findRoom("", size)
 	}
-	return until, err
+	return k.Until, err
 }
 
 // admit refuses a write that the log or an event queue cannot take.

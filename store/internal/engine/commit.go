@@ -9,7 +9,7 @@ import (
 type afterUnlock struct {
 	shard.Pending
 	reserved int64 // under the cap
-	admitted bool  // it was not refused, so its reply may rest on what the log has yet to make safe
+	admitted bool  // the log or the cap has let it in, so it may have to wait for them
 }
 
 // Commit ends a Write, with steps 3 and 4. The error of the log, if there is one, replaces the
@@ -22,8 +22,9 @@ func (k *Key) Commit(err *error) {
 		k.Unlock(&k.after.Pending)
 		c.evictAndFinish(&k.after, now, spared, err)
 	default:
-		k.Unlock(&k.after.Pending)
-		c.finish(&k.after, err)
+		if k.Unlock(&k.after.Pending); k.after.admitted || k.after.Delays != nil {
+			c.finish(&k.after, err)
+		}
 	}
 }
 

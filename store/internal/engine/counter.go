@@ -32,16 +32,16 @@ const (
 	KeepsIfExists
 )
 
-// findCounter returns the text of a counter, which is good until the next write.
-func (k *Key) findCounter(counter *Counter) (shard.Field, string) {
-	f, text, until, found := k.peek(counter.Entry)
+// findCounter looks a counter up. Its text is good until the next write.
+func (k *Key) findCounter(counter *Counter, f *shard.Field) string {
+	text, until, found := k.peek(&counter.Entry, f)
 	if !found {
-		return f, "0"
+		return "0"
 	}
 	if counter.Keeps == KeepsIfExists || counter.Keeps == KeepsIfExpiring && until != deadline.Never {
 		k.Until = Keep
 	}
-	return f, text
+	return text
 }
 
 // AddInt adds to an integer, within bounds. Unless the outcome is Applied, nothing has changed.
@@ -51,15 +51,15 @@ func (c *Caller) AddInt(counter *Counter, delta int64, bounds number.Bounds[int6
 		return 0, 0, 0, err
 	}
 	defer k.Commit(&err)
-	f, text := k.findCounter(counter)
-	old, ok := number.ParseInt(text)
+	var f shard.Field
+	old, ok := number.ParseInt(k.findCounter(counter, &f))
 	if !ok {
 		return 0, 0, 0, errs.ErrNotInteger
 	}
 	if value, added, outcome = number.AddInt(old, delta, bounds); outcome == number.Applied {
 		var digits [20]byte
 		k.Verb = change.Added
-		k.setEntry(counter.Entry, &f, string(strconv.AppendInt(digits[:0], value, 10)))
+		k.setEntry(&counter.Entry, &f, string(strconv.AppendInt(digits[:0], value, 10)))
 	}
 	return value, added, outcome, nil
 }
@@ -106,14 +106,15 @@ func (c *Caller) editFloat(counter *Counter, edit func(old number.Float) (string
 		return err
 	}
 	defer k.Commit(&err)
-	f, text := k.findCounter(counter)
-	old, ok := number.ParseFloat(text)
+	var f shard.Field
+	old, ok := number.ParseFloat(k.findCounter(counter, &f))
 	if !ok {
 		return errs.ErrNotFloat
 	}
-	if text, err = edit(old); text != "" {
+	text, err := edit(old)
+	if text != "" {
 		k.Verb = change.AddedFloat
-		k.setEntry(counter.Entry, &f, text)
+		k.setEntry(&counter.Entry, &f, text)
 	}
 	return err
 }

@@ -86,10 +86,13 @@ func (c *Caller) Write(name string, want Type, when expiry.When, size Size) (k *
 func (c *Caller) write(k *Key, name string, want Type, when expiry.When, size Size) (err error) {
 	if k.Writing = true; c.tx != nil {
 		err = c.writeInTransaction(k, name, want, when, size)
-	} else {
-		err = c.lockAndAdmit(k, name, want, when, size)
+	} else if err = c.Group.Lock(c.ctx, &k.Key, name, shard.Exclusive); err == nil {
+		k.caller = c
+		if err = k.setUntil(want, when, size); err == nil && c.mayRefuse() {
+			err = c.admit(k, want, when, size)
+		}
 	}
-	if err == nil && !k.holds(want) {
+	if err == nil && k.IsString() != (want == String) && !k.holds(want) {
 		err = errs.ErrWrongType
 	}
 	if err != nil {
@@ -103,43 +106,33 @@ var (
 	errZeroTTL = fmt.Errorf("%w: a value cannot be written with a TTL of zero", expiry.ErrInvalid)
 )
 
-// setUntil gives the handle the deadline that a write's When stands for.
-func (k *Key) setUntil(want Type, when expiry.When, size Size) (err error) {
-	var now deadline.Time
-	if _, relative := when.RelativeMilli(); relative { // no other kind takes the clock
-		now = k.Now()
-	}
-	k.Until, err = deadlineOf(when, now, want, size)
-	return err
-}
-
-// deadlineOf refuses a write's arguments, or turns its When into a deadline.
-func deadlineOf(when expiry.When, now deadline.Time, want Type, size Size) (until deadline.Time, _ error) {
+// setUntil refuses a write's arguments, or gives the handle the deadline that its When stands for.
+func (k *Key) setUntil(want Type, when expiry.When, size Size) error {
 	latest := deadline.MaxKey
 	if want == Hash {
 		latest = deadline.MaxField
 	}
 	if milli, ok := when.RelativeMilli(); ok {
 		if milli == 0 && size != 0 { // only the write of a value has a size
-			return 0, errZeroTTL
+			return errZeroTTL
 		}
-		until = now + deadline.Time(milli)
+		k.Until = k.Now() + deadline.Time(milli)
 	} else if milli, ok := when.AbsoluteMilli(); ok {
-		until = deadline.FromUnixMilli(milli)
+		k.Until = deadline.FromUnixMilli(milli)
 	} else if when == expiry.Keep() {
-		until = Keep
+		k.Until = Keep
 	} else if err := when.Err(); err != nil {
-		return 0, err
+		return err
 	} else {
-		until, latest = deadline.Never, deadline.Never
+		k.Until, latest = deadline.Never, deadline.Never
 	}
 	switch {
-	case until > latest:
-		return 0, errTooLate
+	case k.Until > latest:
+		return errTooLate
 	case size == TooLarge:
-		return 0, ErrStringTooLarge
+		return ErrStringTooLarge
 	}
-	return until, nil
+	return nil
 }
 
 // DeadlineFor returns what the write's When makes of a current deadline.
@@ -158,7 +151,9 @@ func (k *Key) Deletes() bool { return k.Until != Keep && k.Passed(k.Until) }
 func (k *Key) Set(value string) {
 	until := k.Until
 	if until == Keep {
-		k.Purge() // a hash that has lost its last field has no deadline to keep
+		if !k.IsString() {
+			k.Purge() // a hash that has lost its last field has no deadline to keep
+		}
 		until = k.Deadline()
 	}
 	k.PutString(value, until)
@@ -184,19 +179,19 @@ func ttlAt(until, now deadline.Time) expiry.TTL {
 
 // peek looks up a string or a field, and counts no hit or miss. The value is good until the
 // next write.
-func (k *Key) peek(entry shard.Entry) (f shard.Field, value string, until deadline.Time, found bool) {
+func (k *Key) peek(entry *shard.Entry, f *shard.Field) (value string, until deadline.Time, found bool) {
 	if entry.IsField {
-		if f = k.Find(entry.Field); f.Found() {
-			return f, k.PeekValueOf(&f), f.Deadline, true
+		if *f = k.Find(entry.Field); f.Found() {
+			return k.PeekValueOf(f), f.Deadline, true
 		}
 	} else if k.IsString() {
-		return f, k.PeekValue(), k.Deadline(), true
+		return k.PeekValue(), k.Deadline(), true
 	}
-	return f, "", deadline.Never, false
+	return "", deadline.Never, false
 }
 
 // setEntry is Set or SetField, for what peek has looked up.
-func (k *Key) setEntry(entry shard.Entry, f *shard.Field, value string) {
+func (k *Key) setEntry(entry *shard.Entry, f *shard.Field, value string) {
 	if entry.IsField {
 		k.SetField(f, value)
 	} else {

@@ -124,7 +124,7 @@ func (l *loadClaim) Peek(context.Context) (string, bool, error) {
 		return "", false, err
 	}
 	defer k.Release()
-	_, value, _, found := k.peek(l.entry)
+	value, _, found := k.peek(&l.entry, new(shard.Field))
 	if found {
 		l.Release() // or a caller who finds the value expired could join, and be given it
 	}
@@ -156,7 +156,8 @@ func (l *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 	if r.Old != nil {
 		oldUntil = deadline.FromUnixMilli(r.Old.TTL.Deadline().UnixMilli())
 	}
-	switch f, value, until, found := k.peek(l.entry); {
+	var f shard.Field
+	switch value, until, found := k.peek(&l.entry, &f); {
 	case found && (l.Lost() || r.Old == nil || value != r.Old.Value || until != oldUntil):
 		return flight.Beaten, strings.Clone(value), nil
 	case l.Lost(), !found && r.Old != nil && !k.Passed(oldUntil):
@@ -168,7 +169,7 @@ func (l *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 	case r.Absent:
 		k.Delete()
 	default:
-		k.setEntry(l.entry, &f, r.Value)
+		k.setEntry(&l.entry, &f, r.Value)
 	}
 	if r.KeepClaim { // which the write has ended
 		l.claim = l.shard.Claim(l.entry)

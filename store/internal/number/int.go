@@ -1,24 +1,31 @@
 // Package number reads, adds and prints numbers as Redis does.
 package number
 
-import "strconv"
+import "math"
 
 // ParseInt reads the one way to write an int64 in decimal: no plus sign, no
 // leading zero, no space and no "-0".
 func ParseInt(s string) (int64, bool) {
-	if s == "0" {
-		return 0, true
-	}
-	digits := s
+	digits, limit := s, uint64(math.MaxInt64)
 	if s != "" && s[0] == '-' {
-		digits = s[1:]
+		digits, limit = s[1:], limit+1
 	}
-	if digits == "" || len(digits) > len("9223372036854775808") || digits[0] < '1' || digits[0] > '9' {
+	if digits == "" || len(digits) > len("9223372036854775808") || digits[0] == '0' {
+		return 0, s == "0"
+	}
+	var n uint64 // which 19 digits cannot overflow
+	for i := range len(digits) {
+		digit := digits[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = 10*n + uint64(digit)
+	}
+	switch {
+	case n > limit:
 		return 0, false
+	case len(digits) < len(s):
+		return -int64(n), true
 	}
-	n, err := strconv.ParseInt(s, 10, 64)
-	if err != nil {
-		return 0, false
-	}
-	return n, true
+	return int64(n), true
 }

@@ -152,7 +152,7 @@ func (b *big) split(full leaf, position uint32, config *Config) {
 	positions := make([]uint32, 0, maxFields)
 	var differing uint32
 	for _, s := range full.loadSlots {
-		p := config.Hash(full.text(full.record(s).name())).Position()
+		p := config.Hash(full.name(s)).Position()
 		positions = append(positions, p)
 		differing |= p ^ position
 	}

@@ -174,10 +174,10 @@ func (l leaf) check(first uint32, config *Config) error {
 		r := l.record(s)
 		name := l.text(r.name())
 		hash := config.Hash(name)
-		if _, _, found := l.lookUp(name, hash, false); found.index != i || start(hash.Position(), l.depth) != first {
+		if l.indexOf(name, hash.tag()) != i || start(hash.Position(), l.depth) != first {
 			return fmt.Errorf("field %q is misplaced", name)
 		}
-		if l.count > maxFields && hash.Position() != config.Hash(l.text(l.record(l.slots()[0].load()).name())).Position() {
+		if l.count > maxFields && hash.Position() != config.Hash(l.name(l.slots()[0].load())).Position() {
 			return fmt.Errorf("page %#x has %d fields", first, l.count)
 		}
 		if r.deadline() < l.due {

@@ -34,7 +34,7 @@
 // Whatever returns a value pins it first, with a bit in its slot, so no caller has to
 // know. The copies of a leaf share its long values, so those are pinned in each copy
 // that may be changed again. Only the value of a removed record needs no pin, since
-// garbage is never reused. A caller with no use for the value calls [Object.Locate], and
+// garbage is never reused. A caller with no use for the value calls [Object.Find], and
 // spares the next write an allocation.
 //
 // # Mutators return the object

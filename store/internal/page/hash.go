@@ -46,51 +46,66 @@ func (o *Object) leafAt(position uint32) leaf {
 	return o.asBig().directory.leafAt(position)
 }
 
-// Find looks a field up, expired or not, and pins its value.
-func (o *Object) Find(name string, hash Hash) (value string, until deadline.Time, at Location) {
-	return o.searchLeaf(hash).lookUp(name, hash, true)
-}
-
-// Locate is Find without the value, and leaves it free to be overwritten.
-func (o *Object) Locate(name string, hash Hash) (until deadline.Time, at Location) {
-	_, until, at = o.searchLeaf(hash).lookUp(name, hash, false)
+// Find looks a field up, expired or not. It leaves the value free to be overwritten.
+func (o *Object) Find(name string, hash Hash) (until deadline.Time, at Location) {
+	_, until, at = o.lookUp(name, hash, prefetchLeaf)
 	return until, at
 }
 
-// searchLeaf is leafAt for a lookup, which will read much of the leaf.
-func (o *Object) searchLeaf(hash Hash) leaf {
-	if o.kind() == kindSmall {
-		return leaf{page: o.asPage()}
-	}
-	return o.asBig().prefetchLeaf(hash)
+// Get is Find that also pins the value, and returns it.
+func (o *Object) Get(name string, hash Hash) (value string, until deadline.Time, at Location) {
+	return o.lookUp(name, hash, prefetchLeaf|pinValue)
 }
 
-func (l leaf) lookUp(name string, hash Hash, withValue bool) (value string, until deadline.Time, at Location) {
-	slots := l.slots()
-	for i := range slots {
-		s := slots[i].load()
-		if s.tag() != hash.tag() {
-			continue
+// What a lookup does besides finding the field.
+const (
+	prefetchLeaf = 1 << iota
+	pinValue
+)
+
+func (o *Object) lookUp(name string, hash Hash, also uint8) (value string, until deadline.Time, at Location) {
+	l := leaf{page: o.asPage()}
+	if o.kind() == kindBig {
+		if l = o.asBig().directory.leafAt(hash.Position()); also&prefetchLeaf != 0 {
+			l.prefetch()
 		}
-		// Every call comes this way, so a record with a short name is not taken apart
-		// into cells.
-		nameAt := int(l.size) - s.distance() + recordHeader
-		header := l.header(s)
-		n, length := int(header[nameLengthAt]), int(header[valueLengthAt])
-		if n == longMark && l.text(l.record(s).name()) != name || n != longMark && l.bytesAt(nameAt, n) != name {
+	}
+	slots := l.slots()
+	for i := nextWith(slots, hash.tag(), 0); i < len(slots); i = nextWith(slots, hash.tag(), i+1) {
+		s := slots[i].load()
+		h := l.header(s)
+		if h.hasLong() {
+			return l.lookUpLong(name, hash, also)
+		}
+		if l.bytesAt(l.nameAt(s), int(h[nameLengthAt])) != name {
 			continue // another name with this tag
 		}
-		switch {
-		case !withValue:
-		case n == longMark || length == longMark:
-			value = l.text(l.record(slots[i].pin()).value())
-		default:
-			slots[i].pin()
-			value = l.bytesAt(nameAt+n, length)
+		if also&pinValue != 0 {
+			value = l.bytesAt(l.nameAt(slots[i].pin())+len(name), int(h[valueLengthAt]))
 		}
-		return value, header.deadline(), Location{hash, i}
+		return value, h.deadline(), Location{hash, i}
 	}
 	return "", deadline.Never, Missing(hash)
+}
+
+// lookUpLong is the rest of lookUp for one that meets a long text.
+func (l leaf) lookUpLong(name string, hash Hash, also uint8) (value string, until deadline.Time, at Location) {
+	index := l.indexOf(name, hash.tag())
+	if index < 0 {
+		return "", deadline.Never, Missing(hash)
+	}
+	if also&pinValue != 0 {
+		value = l.value(l.slots()[index].pin())
+	}
+	return value, l.deadlineAt(index), Location{hash, index}
+}
+
+// nextWith returns the index of the first slot from an index on that has a tag, or len(slots).
+func nextWith(slots []slot, tag uint8, from int) int {
+	for uint(from) < uint(len(slots)) && slots[from].load().tag() != tag {
+		from++
+	}
+	return from
 }
 
 // Put stores a copy of f at its spot, and returns the spot that it then has.
@@ -259,16 +274,16 @@ func (o *Object) RandomCost() int {
 // After returns the cursor of the page that follows the one at cursor.
 func (o *Object) After(cursor uint32) uint64 { return o.leafAt(cursor).after(cursor) }
 
-// ValueAt pins the value of the field that was found or put at a spot.
+// ValueAt pins the value of the field that was found or put at a location.
 func (o *Object) ValueAt(at Location) string {
 	l := o.leafAt(at.hash.Position())
-	return l.text(l.record(l.slots()[at.index].pin()).value())
+	return l.value(l.slots()[at.index].pin())
 }
 
 // PeekValueAt is ValueAt without the pin, so the string is good only until the hash changes.
 func (o *Object) PeekValueAt(at Location) string {
 	l := o.leafAt(at.hash.Position())
-	return l.text(l.record(l.slots()[at.index].load()).value())
+	return l.value(l.slots()[at.index].load())
 }
 
 // Trim gives back the spare room of the page that a spot is in.

@@ -52,7 +52,7 @@ func (f *fixture) edit(key, name string, change func(*Object, Location) *Object)
 	}
 	o = f.Edit(at)
 	due := o.MinDeadline()
-	_, spot := o.Locate(name, f.config.Hash(name))
+	_, spot := o.Find(name, f.config.Hash(name))
 	o = change(o, spot)
 	f.Store(at, o, due)
 	return o

@@ -44,8 +44,8 @@ func (ln lane) gather(key string, refs []ref) leaf {
 	for _, r := range refs {
 		sheet, s := ln[r.sheet], r.slot
 		source := sheet.record(s)
-		if _, _, earlier := l.lookUp(sheet.text(source.name()), Hash(s.tag()), false); earlier.Found() {
-			l.remove(earlier.index)
+		if earlier := l.indexOf(sheet.name(s), s.tag()); earlier >= 0 {
+			l.remove(earlier)
 		}
 		if need := slotSize + source.size(); l.room() < need {
 			l.grow(need)
@@ -67,7 +67,7 @@ func (c *cutter) cut(ln lane, depth uint8, config *Config) []leaf {
 	c.refs, c.leaves = slices.Grow(c.refs[:0], len(ln)*sheetFields), c.leaves[:0]
 	for i, sheet := range ln {
 		for _, s := range sheet.slots() {
-			position := config.Hash(sheet.text(sheet.record(s).name())).Position()
+			position := config.Hash(sheet.name(s)).Position()
 			c.refs = append(c.refs, ref{position, uint32(i), s})
 		}
 	}

@@ -23,9 +23,22 @@ func (l leaf) text(c cell) string {
 	return view(c.bytes)
 }
 
+func (l leaf) name(s slot) string  { return l.text(l.record(s).name()) }
+func (l leaf) value(s slot) string { return l.text(l.record(s).value()) }
+
 func (l leaf) field(index int) Field {
-	r := l.record(l.slots()[index].pin())
-	return Field{l.text(r.name()), l.text(r.value()), r.deadline()}
+	s := l.slots()[index].pin()
+	return Field{l.name(s), l.value(s), l.header(s).deadline()}
+}
+
+// indexOf returns the index of a field's slot, or -1.
+func (l leaf) indexOf(name string, tag uint8) int {
+	for i, s := range l.loadSlots {
+		if s.tag() == tag && l.name(s) == name {
+			return i
+		}
+	}
+	return -1
 }
 
 // put stores f at the given index, or at the end if that is -1, and returns

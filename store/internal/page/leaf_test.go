@@ -106,7 +106,7 @@ func TestSettingAHeatLosesNoPin(t *testing.T) {
 	f := newFixture(t)
 	o := f.hset("h", "f", "v")
 	_, at := f.find("h")
-	_, spot := o.Locate("f", f.config.Hash("f"))
+	_, spot := o.Find("f", f.config.Hash("f"))
 	use := f.Ref(at, spot)
 
 	var done atomic.Bool

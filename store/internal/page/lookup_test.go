@@ -18,7 +18,7 @@ func TestNamesThatDifferInOneByteAreToldApart(t *testing.T) {
 		}
 		for _, asked := range append(others, strings.Clone(name)) {
 			key, _ := f.Table.Find(asked, 0)
-			value, _, field := o.Find(asked, 0)
+			value, _, field := o.Get(asked, 0)
 			if want := asked == name; (key == o) != want || field.Found() != want || value != "" {
 				t.Fatalf("with %q stored, %q finds a key: %v, and a field: %v, of %q", name, asked, key != nil, field.Found(), value)
 			}
@@ -41,7 +41,7 @@ func TestShortAndLongTextsAreFoundInOnePage(t *testing.T) {
 		}
 	}
 	for name := range want {
-		if value, until, _ := o.Find(name, 0); value != want[name] || until != 1000 {
+		if value, until, _ := o.Get(name, 0); value != want[name] || until != 1000 {
 			t.Errorf("%q is %q until %d, not %q", name, value, until, want[name])
 		}
 	}

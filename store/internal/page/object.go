@@ -96,10 +96,12 @@ func (o *Object) Key() string {
 	}
 }
 
-// bytesAt returns a part of o's allocation as a string. Slicing keeps an empty string at the
-// very end from pointing into the next allocation.
+// bytesAt returns a part of o's allocation as a string.
 func (o *Object) bytesAt(offset, length int) string {
-	return unsafe.String((*byte)(unsafe.Pointer(o)), offset+length)[offset:]
+	if length == 0 { // which could point past the end
+		return ""
+	}
+	return unsafe.String((*byte)(unsafe.Add(unsafe.Pointer(o), offset)), length)
 }
 
 // maxKept is the largest allocation that a key may point into when it is handed

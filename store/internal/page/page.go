@@ -126,6 +126,8 @@ func (p *page) header(s slot) record {
 	return (*[recordHeader]byte)(unsafe.Add(unsafe.Pointer(p), int(p.size)-s.distance()))[:]
 }
 
+func (p *page) nameAt(s slot) int { return int(p.size) - s.distance() + recordHeader }
+
 func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance():] }
 
 // carve takes size bytes of room for a new record, with the heat and the tag of like.

@@ -56,16 +56,14 @@ func (t *Table) PrefetchObject(position uint32) {
 	}
 }
 
-// prefetchLeaf returns a field's leaf, and starts loading all that a lookup reads of it.
-func (b *big) prefetchLeaf(hash Hash) leaf {
-	l := b.directory.leafAt(hash.Position())
+// prefetch starts loading all that a lookup reads of a leaf.
+func (l leaf) prefetch() {
 	if l.long == nil {
 		prefetch(unsafe.Pointer(l.page), leafLines)
 	} else { // a long text takes only an index's room in the page
 		prefetch(unsafe.Pointer(l.page), leafLines/2)
 		prefetch(unsafe.Pointer(l.long), longLines)
 	}
-	return l
 }
 
 // Large reports whether a lookup of a field is likely to wait for memory.

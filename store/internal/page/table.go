@@ -62,18 +62,17 @@ func (t *Table) Bytes() int {
 
 // Find returns a key's object and its index, or nil.
 func (t *Table) Find(key string, position uint32) (*Object, int) {
-	if t.count == 0 {
-		return nil, 0
-	}
-	place := t.place(position)
-	for at := t.home(place); ; at++ {
-		switch e := &t.entries[at]; {
-		case e.object == nil || e.place > place:
-			return nil, 0
-		case e.place == place && e.object.Key() == key:
+	place, entries := t.place(position), t.entries
+	for at := t.home(place); uint(at) < uint(len(entries)); at++ {
+		e := &entries[at]
+		if e.object == nil || e.place > place {
+			break
+		}
+		if e.place == place && e.object.Key() == key {
 			return e.object, at
 		}
 	}
+	return nil, 0
 }
 
 // At returns the object at an index and its position.

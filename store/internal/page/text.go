@@ -51,23 +51,6 @@ func (o *Object) PeekValue() string {
 	return o.bytesAt(textHeader+o.keyLen(), int(atomic.LoadUint32(&o.asText().length)&^textPinned))
 }
 
-// CanOverwrite reports whether the object at an index is a string that is neither pinned nor
-// frozen, and whose allocation suits a value of that length.
-func (t *Table) CanOverwrite(at, length int) bool {
-	o := t.entries[at].object
-	if o.kind() != kindString || atomic.LoadUint32(&o.asText().length)&textPinned != 0 || t.shares(at) {
-		return false
-	}
-	spare := int(o.size) - textHeader - o.keyLen() - length
-	return spare >= 0 && spare < 16+int(o.size)/8
-}
-
-// Overwrite gives a string a new value and deadline in place, after CanOverwrite.
-func (o *Object) Overwrite(value string, until deadline.Time) {
-	o.deadline, o.asText().length = until, uint32(len(value))
-	copy(o.memory()[textHeader+o.keyLen():], value)
-}
-
 // Append adds suffix to a string object's value, in amortised linear time.
 func (o *Object) Append(suffix string) *Object {
 	value := o.PeekValue()

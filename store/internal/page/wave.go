@@ -63,7 +63,7 @@ func (o *Object) PrefetchFields(hashes []Hash) {
 	}
 }
 
-// FindPrefetched is Find after PrefetchFields, which so leaves the rest of the page alone.
-func (o *Object) FindPrefetched(name string, hash Hash) (value string, until deadline.Time, at Location) {
-	return o.leafAt(hash.Position()).lookUp(name, hash, true)
+// GetPrefetched is Get after PrefetchFields, which so leaves the rest of the page alone.
+func (o *Object) GetPrefetched(name string, hash Hash) (value string, until deadline.Time, at Location) {
+	return o.lookUp(name, hash, pinValue)
 }

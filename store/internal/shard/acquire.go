@@ -31,31 +31,33 @@ func (g *Group) InTransaction() bool { return g.hasTransacted.Load() && g.transa
 // Lock takes the shard for a user's call. It fails if the store is closed, or if the call has
 // to wait and either comes from inside a transaction or has its context end.
 func (s *Shard) Lock(ctx context.Context, mode Mode) error {
-	g := s.group
-	if g.checks.Load() != 0 || !s.mu.try(mode) {
-		if err := s.checkAndWait(ctx, mode); err != nil {
-			return err
+	if s.group.checks.Load() == 0 && s.mu.takeAtOnce(mode) {
+		if !s.group.Closed() { // since the first look, and so the keys may be gone
+			return nil
 		}
+		s.mu.unlock(mode)
 	}
-	if g.Closed() { // since the first look, and so the keys may be gone
+	return s.lockSlowly(ctx, mode)
+}
+
+func (s *Shard) lockSlowly(ctx context.Context, mode Mode) error {
+	switch g := s.group; {
+	case g.Closed():
+		return errs.ErrClosed
+	case g.checks.Load() != 0 && g.InTransaction():
+		return errs.ErrReentered
+	case s.mu.try(mode):
+	case g.InTransaction():
+		return errs.ErrReentered
+	case ctx.Err() != nil && s.mu.awaitUnlessSlow(mode): // a context that has ended does not stop a call that only meets another
+	case !s.mu.await(mode, ctx.Done()):
+		return ctx.Err()
+	}
+	if s.group.Closed() {
 		s.mu.unlock(mode)
 		return errs.ErrClosed
 	}
 	return nil
-}
-
-func (s *Shard) checkAndWait(ctx context.Context, mode Mode) error {
-	switch {
-	case s.group.Closed():
-		return errs.ErrClosed
-	case s.group.InTransaction():
-		return errs.ErrReentered
-	case s.mu.try(mode),
-		ctx.Err() != nil && s.mu.awaitUnlessSlow(mode), // a context that has ended does not stop a call that only meets another
-		s.mu.await(mode, ctx.Done()):
-		return nil
-	}
-	return ctx.Err()
 }
 
 // LockAlways takes the shard exclusively, for a caller who cannot be in a transaction.

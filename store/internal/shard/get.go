@@ -34,7 +34,7 @@ func (g *Group) TryGet(name, field string, isField bool) (value string, found, o
 		s.mu.unlockShared()
 		return "", false, false
 	case isField:
-		value, until, location = o.Find(field, fieldHash)
+		value, until, location = o.Get(field, fieldHash)
 		found, until = location.Found(), min(until, o.Deadline())
 	default:
 		value, until, found = o.Value(), o.Deadline(), true
@@ -118,7 +118,7 @@ func (k *Key) TryGetFields(names []string, found Found) (ok bool) {
 		batch := g.HashAll(room[:0], names[first:min(first+page.BatchSize, len(names))])
 		k.object.PrefetchFields(batch)
 		for i, hash := range batch {
-			if value, until, location := k.object.FindPrefetched(names[first+i], hash); location.Found() {
+			if value, until, location := k.object.GetPrefetched(names[first+i], hash); location.Found() {
 				if hits++; g.Policy != nil {
 					g.Policy.Read(k.shard.table.Ref(k.index, location))
 				}
@@ -156,7 +156,7 @@ func (g *Group) Prefetch(keys [][]byte) {
 		}
 	}
 	for _, hash := range hashes {
-		if s := g.ShardOf(hash); s.mu.state.Load() < writerBit && s.mu.tryShared() {
+		if s := g.ShardOf(hash); s.mu.takeAtOnce(Shared) {
 			s.table.PrefetchObject(hash.Position())
 			s.mu.unlockShared()
 		}

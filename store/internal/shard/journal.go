@@ -64,8 +64,8 @@ func (j *Journal) Label(origin *change.Origin) { j.origin = origin }
 // wants reports whether a change of this cause needs a record. It is all that a
 // store pays for the consumers that it does not have.
 func (k *Key) wants(cause change.Cause) bool {
-	s := k.shard
-	return s.journal.mode == undoable || s.watches != nil || s.claims != nil || s.group.publishes(k.name, cause)
+	s, g := k.shard, k.shard.group
+	return s.journal.mode == undoable || s.watches != nil || s.claims != nil || g.Log != nil || g.Feed.Wants(k.name, cause)
 }
 
 // publishes reports whether the log or a listener needs a record of this key and cause.

@@ -52,8 +52,12 @@ func (g *Group) Lock(ctx context.Context, k *Key, name string, mode Mode) error 
 	if s.prefetcher.Large() {
 		k.now = s.prefetch(k.position)
 	}
-	if k.lookUp(); mode == Shared && k.mayHaveExpired() {
+	k.object, k.index = s.table.Find(name, k.position) // as lookUp does, but that a reader may not remove
+	if mode == Shared && k.mayHaveExpired() {
 		return k.upgrade(ctx)
+	}
+	if k.Passed(k.Deadline()) {
+		k.Purge()
 	}
 	return nil
 }
@@ -90,18 +94,21 @@ func (g *Group) Open(name string, now deadline.Time) Key {
 	return k
 }
 
+// At returns a handle on no key, which only knows an instant.
+func At(now deadline.Time) Key { return Key{now: now} }
+
 // OpenHashed is Open for a caller who has the key's hash.
 func (g *Group) OpenHashed(k *Key, name string, hash page.Hash, now deadline.Time) {
 	k.shard, k.name, k.position, k.now = g.ShardOf(hash), name, hash.Position(), now
 	k.lookUp()
 }
 
-// lookUp finds the key. Unless the lock is shared, it also removes the key if its own deadline
-// has passed. Clearing a big hash of all its expired fields could take long, so that is left to
-// the lookups that follow, each of which removes as much as its answer needs.
+// lookUp finds the key, and removes it if its own deadline has passed. Clearing a big hash of all
+// its expired fields could take long, so that is left to the lookups that follow, each of which
+// removes as much as its answer needs.
 func (k *Key) lookUp() {
 	k.object, k.index = k.shard.table.Find(k.name, k.position)
-	if k.mode != Shared && k.Passed(k.Deadline()) {
+	if k.Passed(k.Deadline()) {
 		k.Purge()
 	}
 }
@@ -178,7 +185,7 @@ func (k *Key) PeekValue() string { return k.object.PeekValue() }
 // Find looks up a field of a key that holds no string.
 func (k *Key) Find(name string) Field {
 	hash := k.shard.group.Hash(name)
-	if k.mayHaveExpired() {
+	if k.object != nil && k.Passed(k.object.MinDeadline()) { // mayHaveExpired, without a call
 		if k.Writing { // a hash that has ended must not be written to
 			k.expireUntilAlive(1)
 		}
@@ -187,7 +194,7 @@ func (k *Key) Find(name string) Field {
 	if k.object == nil {
 		return Field{name, deadline.Never, page.Missing(hash)}
 	}
-	until, location := k.object.Locate(name, hash)
+	until, location := k.object.Find(name, hash)
 	return Field{name, until, location}
 }
 

@@ -55,6 +55,15 @@ func (l *lock) init() {
 	l.queue, l.turn = make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
+// takeAtOnce is try without the spin.
+func (l *lock) takeAtOnce(mode Mode) bool {
+	if mode == Exclusive {
+		return l.state.CompareAndSwap(0, writerBit)
+	}
+	state := l.state.Load()
+	return state < writerBit && l.state.CompareAndSwap(state, state+1)
+}
+
 // try takes the lock if that needs no more than a spin.
 func (l *lock) try(mode Mode) bool {
 	if mode == Shared {

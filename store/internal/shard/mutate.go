@@ -22,7 +22,7 @@ func (k *Key) Put(o *page.Object, from string) {
 		}
 	}
 	k.install(o)
-	k.wrote(nil, old == nil || old.IsHash())
+	k.wrote(nil, createdIf(old == nil || old.IsHash()))
 }
 
 // PutString makes the key a string, or deletes it if until has passed.
@@ -30,11 +30,11 @@ func (k *Key) PutString(value string, until deadline.Time) {
 	switch {
 	case k.Passed(until):
 		k.Delete()
-	case k.object != nil && k.shard.table.CanOverwrite(k.index, len(value)) && !k.wants(change.Written): // a record needs the old value
-		before := k.object.Summary()
-		k.object.Overwrite(value, until)
-		k.store(before, k.object)
-		k.wrote(nil, false)
+	case k.object != nil && !k.wants(change.Written) && k.shard.table.TryOverwrite(k.index, value): // a record needs the old value
+		if until != k.object.Deadline() {
+			k.setDeadline(until)
+		}
+		k.wrote(nil, Overwritten)
 	default:
 		k.Put(page.NewString(k.name, value, until), "")
 	}
@@ -48,7 +48,7 @@ func (k *Key) Append(suffix string) {
 		k.Verb = change.Appended
 		k.record(&change.Record{Cause: change.Written, Old: old, New: change.StateOf(k.object)})
 	}
-	k.wrote(nil, false)
+	k.wrote(nil, Overwritten)
 }
 
 // SetDeadline sets the deadline of a key that exists, or deletes the key if
@@ -65,10 +65,14 @@ func (k *Key) SetDeadline(until deadline.Time) {
 		r.New.Deadline = until
 		k.record(&r)
 	}
+	k.setDeadline(until)
+	k.wrote(nil, Rescheduled)
+}
+
+func (k *Key) setDeadline(until deadline.Time) {
 	before := k.edit()
 	k.object.SetDeadline(until)
 	k.store(before, k.object)
-	k.touch(nil, Rescheduled)
 }
 
 // Delete removes the key, and reports whether it existed.
@@ -104,6 +108,8 @@ func (k *Key) PutField(f *Field, value string, until deadline.Time) {
 		k.putField(f, value, until)
 		r.New = k.stateOf(f)
 		k.record(&r)
+	case f.Found() && k.shard.table.TryOverwriteField(k.index, f.location, value, until):
+		k.wrote(f, Overwritten)
 	default:
 		k.putField(f, value, until)
 	}
@@ -117,7 +123,7 @@ func (k *Key) putField(f *Field, value string, until deadline.Time) {
 	o, location := k.object.Put(f.location, page.Field{Name: f.Name, Value: value, Deadline: until}, &k.shard.group.Config)
 	k.store(before, o)
 	f.location, f.Deadline = location, until
-	k.wrote(f, created)
+	k.wrote(f, createdIf(created))
 }
 
 // SetFieldDeadline sets the deadline of a field that exists, or deletes the
@@ -133,10 +139,12 @@ func (k *Key) SetFieldDeadline(f *Field, until deadline.Time) {
 		r.New.Deadline = until
 		k.record(&r)
 	}
-	before := k.edit()
-	k.object.SetFieldDeadline(f.location, until)
-	k.store(before, k.object)
-	k.touch(f, Rescheduled)
+	if !k.shard.table.TryExtendField(k.index, f.location, until) {
+		before := k.edit()
+		k.object.SetFieldDeadline(f.location, until)
+		k.store(before, k.object)
+	}
+	k.wrote(f, Rescheduled)
 }
 
 // DeleteField removes a field, and reports whether it existed.
@@ -165,31 +173,30 @@ func (k *Key) removeField(f *Field, cause change.Cause) {
 	}
 }
 
-// wrote follows the storing of the key's object or, given one, a field.
-func (k *Key) wrote(f *Field, created bool) {
+// wrote follows a write to the key's object or, given one, a field.
+func (k *Key) wrote(f *Field, write Write) {
 	if k.shard.group.Policy != nil {
-		k.tellPolicy(f, created)
+		k.tellPolicy(f, write)
 	}
 }
 
-func (k *Key) tellPolicy(f *Field, created bool) {
-	entry := Entry{Key: k.name}
-	if f != nil {
-		entry.Field, entry.IsField = f.Name, true
+func (k *Key) tellPolicy(f *Field, write Write) {
+	if entry := (Entry{Key: k.name}); write != Rescheduled {
+		if f != nil {
+			entry.Field, entry.IsField = f.Name, true
+		}
+		k.shard.journal.spare(entry)
 	}
-	k.shard.journal.spare(entry)
-	if created {
-		k.touch(f, Created)
-	} else {
-		k.touch(f, Overwritten)
+	if f != nil || k.IsString() { // a policy knows fields, and not hashes
+		k.shard.group.Policy.Wrote(k.shard, k.ref(f), write)
 	}
 }
 
-// touch tells the policy of a write to a string or, given one, a field.
-func (k *Key) touch(f *Field, write Write) {
-	if policy := k.shard.group.Policy; policy != nil && (f != nil || k.IsString()) {
-		policy.Wrote(k.shard, k.ref(f), write)
+func createdIf(isNew bool) Write {
+	if isNew {
+		return Created
 	}
+	return Overwritten
 }
 
 // edit readies the key's object to be changed in place. store must follow.
