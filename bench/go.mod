@@ -5,10 +5,11 @@ go 1.25.0
 replace github.com/wilt/wilt => ../
 
 require (
+	github.com/Yiling-J/theine-go v0.6.3
 	github.com/cockroachdb/pebble/v2 v2.1.7
-	github.com/google/btree v1.1.3
-	github.com/jellydator/ttlcache/v3 v3.4.1
+	github.com/coocood/freecache v1.2.7
 	github.com/maypok86/otter/v2 v2.4.0
+	github.com/phuslu/lru v1.0.18
 	github.com/redis/go-redis/v9 v9.22.0
 	github.com/wilt/wilt v0.0.0
 	github.com/stretchr/testify v1.12.1
@@ -34,7 +35,9 @@ require (
 	github.com/gogo/protobuf v1.3.2 // indirect
 	github.com/golang/protobuf v1.5.3 // indirect
 	github.com/golang/snappy v0.0.5-0.20231225225746-43d5d4cd4e0e // indirect
+	github.com/google/btree v1.1.3 // indirect
 	github.com/klauspost/compress v1.17.11 // indirect
+	github.com/klauspost/cpuid/v2 v2.2.10 // indirect
 	github.com/kr/pretty v0.3.1 // indirect
 	github.com/kr/text v0.2.0 // indirect
 	github.com/matttproud/golang_protobuf_extensions v1.0.4 // indirect
@@ -53,6 +56,7 @@ require (
 	github.com/tidwall/pretty v1.2.0 // indirect
 	github.com/tidwall/rtred v0.1.2 // indirect
 	github.com/tidwall/tinyqueue v0.1.1 // indirect
+	github.com/zeebo/xxh3 v1.1.0 // indirect
 	go.uber.org/atomic v1.11.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/exp v0.0.0-20230626212559-97b1e661b5df // indirect

@@ -1,131 +1,147 @@
-// Bench compares wilt with otter, ttlcache, buntdb, a plain map and Redis, and
-// judges the results against wilt's targets. README.md describes the method.
+// Bench compares wilt with phuslu/lru, otter, freecache, theine and Redis, and prints
+// Markdown tables. README.md describes the method.
 //
 //	go -C bench run .
-//	go -C bench run . -measures speed -workloads small -peers wilt,otter -rows 'HGet x1'
+//	go -C bench run . -sizes 10000 -rows 'fields, uniform' -sides wilt,phuslu
+//	go -C bench run . -measure memory
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/wilt/wilt/bench/internal/harness"
 	"github.com/wilt/wilt/bench/internal/workload"
 )
 
+const (
+	wilt = "wilt"
+	// baseline is wilt as another build of this program has it.
+	baseline = "baseline"
+
+	minEntries = 10_000
+)
+
+var (
+	caches   = []string{wilt, "phuslu", "otter", "freecache", "theine"}
+	allSides = append(slices.Clone(caches), redisSide, wiltLRU, wiltInHeap, baseline)
+)
+
+// part is an experiment on one workload, which records one or more rows.
+type part struct {
+	workload workload.Workload
+	sides    []string
+	run      func(*trial) error
+}
+
+// measures holds the parts of each table, for a number of entries.
+var measures = map[string]func(entries int) []part{
+	"speed":    speedParts,
+	"calls":    callParts,
+	"memory":   memoryParts,
+	"expiry":   expiryParts,
+	"pauses":   pauseParts,
+	"hits":     hitParts,
+	"evicting": evictingParts,
+}
+
 func main() {
-	serveTrial()
-	if err := run(os.Args[1:], os.Stdout, os.Stderr); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+	if request, isChild := os.LookupEnv(trialVariable); isChild {
+		harness.Main(func(ctx context.Context, _ []string, out io.Writer) error { return serveTrial(ctx, request, out) })
+	} else {
+		harness.Main(run)
 	}
 }
 
-// options is the command line. An empty list leaves the choice to each measure.
-type options struct {
-	measures, workloads, peers []string
-	rows                       *regexp.Regexp
-	rounds, entries            int
-	window                     time.Duration
-	tenMillion                 bool
-	markdown, svg              string
-	traces                     []traceCase
+type config struct {
+	harness.Options
+	measure, baseline, svg string
+	sizes                  []int
+	window                 time.Duration
+	traces                 []traceCase
 }
 
-func parseOptions(args []string) (options, error) {
-	o := options{rows: regexp.MustCompile("")}
+func parse(args []string) (c config, err error) {
+	known := strings.Join(slices.Sorted(maps.Keys(measures)), ", ")
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	listFlag(flags, &o.measures, "measures", measureNames())
-	listFlag(flags, &o.workloads, "workloads", workloadNames())
-	listFlag(flags, &o.peers, "peers", allPeers)
-	flags.Func("rows", "only the rows whose name matches this `regexp`", func(s string) (err error) {
-		o.rows, err = regexp.Compile(s)
-		return err
-	})
-	flags.Func("trace", "for hitratio and replay: a file of one id a line, and cache sizes, as `PATH:ENTRIES,...`; may be repeated", func(s string) error {
+	flags.StringVar(&c.measure, "measure", "speed", "one of "+known)
+	sizes := flags.String("sizes", "", "a `list` of numbers of entries (default 1000000, and for speed also 10000)")
+	flags.DurationVar(&c.window, "time", 125*time.Millisecond, "how long one timed pass runs; other waits scale with it")
+	flags.StringVar(&c.baseline, "baseline", "", "compare wilt with wilt in this other build of the benchmark, in place of the peers")
+	flags.StringVar(&c.svg, "svg", "", "for speed: also write a chart to this `file`")
+	flags.Func("trace", "for hits and evicting: a file of one id a line, and cache sizes, as `PATH:ENTRIES,...`; may be repeated", func(s string) error {
 		cases, err := parseTrace(s)
-		o.traces = append(o.traces, cases...)
+		c.traces = append(c.traces, cases...)
 		return err
 	})
-	flags.IntVar(&o.rounds, "rounds", 0, "processes for every peer and row (default: 5 where a timing has a target, else 1)")
-	flags.IntVar(&o.entries, "entries", targetEntries, "size of the workloads; the targets are for the default")
-	flags.DurationVar(&o.window, "time", 200*time.Millisecond, "how long one sample of speed runs; other waits scale with it")
-	flags.BoolVar(&o.tenMillion, "ten-million", false, "compare ten times the entries (workload huge) with small; needs a few GB")
-	flags.StringVar(&o.markdown, "markdown", "", "write the table to this `file`")
-	flags.StringVar(&o.svg, "svg", "", "write a chart of the headline rows to this `file`")
-	_ = flags.Parse(args) // exits on an error
+	if c.Options, err = harness.Parse(flags, args, allSides...); err != nil {
+		return c, err
+	}
 	switch {
-	case flags.NArg() > 0:
-		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case o.rounds < 0 || o.window < time.Millisecond:
-		return o, errors.New("-rounds must not be negative, nor -time under 1ms")
-	case o.entries < minEntries || o.entries > workload.MaxEntries:
-		return o, fmt.Errorf("-entries must be from %d to %d", minEntries, workload.MaxEntries)
+	case measures[c.measure] == nil:
+		return c, fmt.Errorf("-measure must be one of %s", known)
+	case c.window < time.Millisecond:
+		return c, errors.New("-time must be 1ms or more")
+	case c.svg != "" && c.measure != "speed":
+		return c, errors.New("-svg needs -measure speed")
+	case *sizes == "" && c.measure == "speed":
+		*sizes = "1000000,10000"
+	case *sizes == "":
+		*sizes = "1000000"
 	}
-	if o.tenMillion {
-		o.measures = orDefault(o.measures, []string{"speed", "memory", "reclaim", "snapshot"})
-		o.workloads = orDefault(o.workloads, []string{"small", "huge"})
-		o.peers = orDefault(o.peers, rivals)
-	}
-	return o, nil
-}
-
-// listFlag defines a flag that takes some of the choices, separated by commas.
-func listFlag(flags *flag.FlagSet, list *[]string, name string, choices []string) {
-	known := strings.Join(choices, ",")
-	flags.Func(name, "a `list` out of "+known, func(s string) error {
-		*list = strings.Split(s, ",")
-		for _, item := range *list {
-			if !slices.Contains(choices, item) {
-				return fmt.Errorf("%q is not one of %s", item, known)
-			}
+	for size := range strings.SplitSeq(*sizes, ",") {
+		entries, err := strconv.Atoi(size)
+		if err != nil || entries < minEntries || entries > workload.MaxEntries {
+			return c, fmt.Errorf("-sizes must be from %d to %d, not %q", minEntries, workload.MaxEntries, size)
 		}
-		return nil
-	})
-}
-
-func orDefault(chosen, fallback []string) []string {
-	if len(chosen) == 0 {
-		return fallback
+		c.sizes = append(c.sizes, entries)
 	}
-	return chosen
+	return c, nil
 }
 
-// run measures and reports. A failed trial does not cost the others' results,
-// but fails the run; a missed target does not.
-func run(args []string, out, progress io.Writer) error {
-	o, err := parseOptions(args)
+// run measures and reports. A failed trial fails the run, but does not cost the others' results.
+func run(ctx context.Context, args []string, out io.Writer) error {
+	c, err := parse(args)
 	if err != nil {
 		return err
 	}
-	trials := plan(o, progress)
-	var results table
+	table := &harness.Table{Heading: "Case"}
 	var failures []error
-	start := time.Now()
-	for i, t := range trials {
-		fmt.Fprintf(progress, "[%3d/%d %4.0fs] %s\n", i+1, len(trials), time.Since(start).Seconds(), t)
-		samples, err := t.spawn()
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", t, err))
-			fmt.Fprintln(progress, "failed:", err)
+	for _, entries := range c.sizes {
+		for i, p := range measures[c.measure](entries) {
+			fmt.Fprintln(os.Stderr, "measuring", c.measure, "on", p.workload.Name)
+			if c.baseline != "" {
+				p.sides = []string{wilt, baseline}
+			}
+			for side := range c.Turns(p.sides...) {
+				t := trial{Measure: c.measure, Entries: entries, Part: i, Side: side, Rows: c.Rows, Window: c.window, Traces: c.traces}
+				samples, err := t.spawn(ctx, c.baseline)
+				if ctx.Err() != nil {
+					return ctx.Err()
+				} else if err != nil {
+					failures = append(failures, fmt.Errorf("%s, %s: %w", p.workload.Name, side, err))
+				}
+				for _, s := range samples {
+					table.Add(s.Row, side, s.Value, s.Unit)
+				}
+			}
 		}
-		results.add(samples)
 	}
-	if len(results) == 0 {
-		return errors.Join(append(failures, errors.New("nothing was measured: no row has this measure, workload, peer and name"))...)
+	if c.measure != "hits" { // where several of the sides are wilt
+		table.Compare(wilt)
 	}
-	failures = append(failures, writeText(out, results, o))
-	if o.markdown != "" {
-		failures = append(failures, os.WriteFile(o.markdown, markdown(results, o), 0o644))
-	}
-	if o.svg != "" {
-		failures = append(failures, writeChart(o.svg, results))
+	failures = append(failures, c.Print(out, geometricMeans(table, c.sizes), table))
+	if c.svg != "" {
+		failures = append(failures, writeChart(c.svg, table, c.sizes))
 	}
 	return errors.Join(failures...)
 }

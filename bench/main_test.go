@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"encoding/xml"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,105 +13,103 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/wilt/wilt/bench/internal/harness"
 	"github.com/wilt/wilt/bench/internal/peer"
 	"github.com/wilt/wilt/bench/internal/workload"
 )
 
 func TestMain(m *testing.M) {
-	serveTrial()
-	os.Exit(m.Run())
-}
-
-func named(name string, entries int) workload.Workload {
-	return workload.All(entries)[slices.Index(workloadNames(), name)]
+	if os.Getenv(trialVariable) != "" {
+		main()
+	} else {
+		m.Run()
+	}
 }
 
 // runTiny returns what a run at the smallest size prints.
 func runTiny(t *testing.T, args ...string) string {
-	var out bytes.Buffer
-	require.NoError(t, run(append([]string{"-entries", "10000", "-rounds", "1", "-time", "4ms"}, args...), &out, io.Discard))
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), append([]string{"-sizes", "10000", "-rounds", "1", "-time", "2ms"}, args...), &out))
 	return out.String()
 }
 
-func TestEveryTargetIsJudged(t *testing.T) {
-	table, chart := filepath.Join(t.TempDir(), "table.md"), filepath.Join(t.TempDir(), "chart.svg")
-	out := runTiny(t, "-peers", "wilt,otter,map", "-markdown", table, "-svg", chart) +
-		runTiny(t, "-ten-million", "-measures", "speed,memory,reclaim")
-	for _, target := range targets() {
-		assert.Regexp(t, `(?m)^`+target.workload+` +`+regexp.QuoteMeta(target.row)+`  .*(met|MISSED): `, out)
-	}
+// fullRows counts the rows that have that many figures.
+func fullRows(out string, figures int) int {
+	return len(regexp.MustCompile(`(?m)^\| [^|]+`+strings.Repeat(`\| \d[^|]+`, figures)+`\|[ |]*$`).FindAllString(out, -1))
+}
 
-	text, err := os.ReadFile(table)
-	require.NoError(t, err)
-	assert.Contains(t, string(text), "| workload | row | wilt | otter | map | wilt-lru | vs otter | target |\n|---|---|--:|--:|--:|--:|--:|---|\n| small | HGet x1 | ")
+func TestHeadlineHasEveryRowAndPeer(t *testing.T) {
+	chart := filepath.Join(t.TempDir(), "chart.svg")
+	out := runTiny(t, "-svg", chart)
+	assert.Equal(t, 24, fullRows(out, len(caches)+1), out)
+	assert.Equal(t, 2, fullRows(out, 3), out)
 
-	text, err = os.ReadFile(chart)
+	text, err := os.ReadFile(chart)
 	require.NoError(t, err)
 	var svg struct {
 		Bars []struct{} `xml:"g>rect"`
 	}
 	require.NoError(t, xml.Unmarshal(text, &svg))
-	assert.Len(t, svg.Bars, 3*len(headlines))
+	assert.Len(t, svg.Bars, 3*len(caches))
 }
 
-func TestOneRowCanBeChosen(t *testing.T) {
-	out := runTiny(t, "-measures", "speed", "-workloads", "small", "-peers", "ttlcache,buntdb", "-rows", "^HSet x1$")
-	assert.Regexp(t, `^workload +row +ttlcache +buntdb .*\nsmall +HSet x1 .*\n\nTargets: 0 met, 0 missed`, out)
-}
-
-func TestRedisIsMeasured(t *testing.T) {
-	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("redis-server is not on PATH")
+func TestEveryOtherMeasureFillsItsTable(t *testing.T) {
+	for measure, want := range map[string]struct{ rows, figures int }{
+		"calls": {7, 6}, "expiry": {9, 3}, "pauses": {10, 1}, "hits": {2, 5}, "evicting": {2, 5},
+	} {
+		out := runTiny(t, "-measure", measure)
+		assert.Equal(t, want.rows, fullRows(out, want.figures), out)
 	}
-	out := runTiny(t, "-measures", "memory,reclaim", "-workloads", "small", "-peers", "redis")
-	assert.Regexp(t, rowHeap+` +[1-9]`, out)
-	assert.Regexp(t, rowReclaim+` +[1-9]`, out)
+}
+
+func TestMemoryIsMeasuredBesideRedis(t *testing.T) {
+	harness.Need(t, "redis-server")
+	out := runTiny(t, "-measure", "memory", "-rows", rowHeap)
+	assert.Equal(t, 4, fullRows(out, 4), out)
+}
+
+func TestOneRowCanBeComparedWithABaseline(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	out := runTiny(t, "-rows", "strings, Zipf, writes ×2", "-baseline", self)
+	assert.Regexp(t, `^\| Case +\| wilt +\| baseline +\|.*\n.*\n\| 10,000 strings, Zipf, writes ×2 .*× +\|\n\n`, out)
 }
 
 func TestSenselessOptionsAreRefused(t *testing.T) {
 	for args, complaint := range map[string]string{
-		"-rounds -1":                    "-rounds",
-		"-entries 5":                    "-entries",
-		"speed":                         "unexpected argument",
-		"-measures cliffs -peers otter": "nothing was measured",
+		"-sizes 10000,5":                "-sizes",
+		"-measure none":                 "-measure",
+		"-measure expiry -sides theine": "nothing was measured",
 	} {
-		assert.ErrorContains(t, run(strings.Fields(args), io.Discard, io.Discard), complaint)
+		assert.ErrorContains(t, run(t.Context(), strings.Fields(args), io.Discard), complaint)
 	}
 }
 
-func TestVerdicts(t *testing.T) {
-	var results table
-	add := func(row, peer string, values ...float64) {
-		for _, v := range values {
-			results.add([]sample{{"small", row, nanoseconds, peer, v}})
-		}
+func TestMeansAreOfTheLeadsOverEachRowsFastestPeer(t *testing.T) {
+	var times harness.Table
+	for i, p := range headline(zipf) {
+		row := rowName(workload.Strings(10), p.String())
+		times.Add(row, wilt, 100, harness.Nanoseconds)
+		times.Add(row, "a", []float64{50, 900}[i%2], harness.Nanoseconds)
+		times.Add(row, "b", 800, harness.Nanoseconds)
 	}
-	add("HExpire x1", "wilt", 1100, 900, 1000)
-	r := results[0]
-	assert.Equal(t, "1 µs ±10%", r.cell("wilt"))
-	lines, _ := results.verdicts(r)
-	assert.Empty(t, lines, "no peer was measured")
-
-	add("HExpire x1", "otter", 1600, 2000)
-	add("HExpire x1", "map", 4900)
-	lines, missed := results.verdicts(r)
-	assert.Equal(t, []string{"met: ≥ 1.7x otter (1.80x)", "MISSED: ≥ 5x map (4.90x)"}, lines)
-	assert.Equal(t, 1, missed)
+	times.Compare(wilt)
+	assert.Regexp(t, `Strings +\|\n.*\n\| 10 entries, Zipf +\| 2\.00× +\|\n$`, geometricMeans(&times, []int{10}).String())
 }
 
-// idler is a peer that finds nothing and reclaims nothing.
-type idler struct{ peer.Peer }
+// careless is a peer that answers every read with one entry's value, and reclaims nothing.
+type careless struct{ peer.Peer }
 
-func (idler) Get(_, _ string) (string, bool) { return "", false }
-func (idler) Reclaim()                       {}
+func (c careless) Get(string, string) (uint64, bool) { return c.Peer.Get(workload.Fields(1).Names(0)) }
+func (careless) Reclaim()                            {}
 
 func TestSkippedWorkFailsTheTrial(t *testing.T) {
-	peer.Openers["idler"] = func(c peer.Config) (peer.Peer, error) {
-		p, err := peer.Openers["map"](c)
-		return idler{p}, err
+	peer.Openers["careless"] = func(c peer.Config) (peer.Peer, error) {
+		p, err := peer.Openers[wilt](c)
+		return careless{p}, err
 	}
-	defer delete(peer.Openers, "idler")
-	idle := &trial{Workload: named("small", 100), Peer: "idler", Rows: regexp.MustCompile(""), Window: time.Millisecond}
-	assert.ErrorIs(t, measureSpeed(idle), errMiss)
-	assert.EqualError(t, measureReclaim(idle), "holds 101 entries, want 1")
+	defer delete(peer.Openers, "careless")
+	trial := &trial{work: workload.Fields(1000), Side: "careless", Rows: regexp.MustCompile(""), Window: time.Millisecond}
+	assert.ErrorIs(t, trial.time(headline(uniform)), errMiss)
+	assert.Regexp(t, `holds \d{4} entries, want 10`, trial.massExpiry())
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wilt/wilt/bench/internal/harness"
 	"github.com/wilt/wilt/bench/internal/workload"
 )
 
@@ -43,10 +44,8 @@ func (c traceCase) String() string {
 	if c.Path == "" {
 		name = "Zipf"
 	}
-	return fmt.Sprint(name, " ", c.Entries)
+	return name + ", room for " + harness.Count(c.Entries)
 }
-
-func (c traceCase) row(measure string) string { return measure + ": " + c.String() }
 
 // tape numbers the trace's ids, one a line, in order of first use.
 func (c traceCase) tape(w workload.Workload) (tape workload.Tape, err error) {

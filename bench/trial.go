@@ -2,106 +2,110 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"time"
 
+	"github.com/wilt/wilt/bench/internal/harness"
 	"github.com/wilt/wilt/bench/internal/peer"
 	"github.com/wilt/wilt/bench/internal/workload"
-	"github.com/wilt/wilt/store"
 )
 
 // trialVariable holds the trial that a child process is to run, as JSON.
 const trialVariable = "WILT_BENCH_TRIAL"
 
-// trial is one measure of one peer on one workload. Each has a process of its
-// own, so that no peer's heap slows or spaces out another's collections.
+// trial is one run of a part on one side. Each has a process of its own, so that no
+// peer's heap slows or spaces out another's collections.
 type trial struct {
-	Measure  string
-	Workload workload.Workload
-	Peer     string
-	Rows     *regexp.Regexp
-	Window   time.Duration
-	Traces   []traceCase
+	Measure       string
+	Entries, Part int
+	Side          string
+	Rows          *regexp.Regexp
+	Window        time.Duration
+	Traces        []traceCase
 
+	ctx     context.Context
+	work    workload.Workload
 	samples []sample
 }
 
 type sample struct {
-	Workload, Row, Unit, Peer string
-	Value                     float64
+	Row   string
+	Value float64
+	Unit  harness.Unit
 }
 
-func (t *trial) String() string { return t.Measure + " " + t.Workload.Name + " " + t.Peer }
-
 // spawn runs the trial in a child process.
-func (t *trial) spawn() ([]sample, error) {
-	self, err := os.Executable()
+func (t trial) spawn(ctx context.Context, baselineProgram string) (samples []sample, err error) {
+	program, err := os.Executable()
 	if err != nil {
 		return nil, err
+	}
+	if t.Side == baseline {
+		program, t.Side = baselineProgram, wilt
 	}
 	request, err := json.Marshal(t)
 	if err != nil {
 		return nil, err
 	}
 	var complaint bytes.Buffer
-	child := exec.Command(self)
+	child := exec.CommandContext(ctx, program)
 	child.Env = append(os.Environ(), trialVariable+"="+string(request))
 	child.Stderr = &complaint
+	child.Cancel = func() error { return child.Process.Signal(os.Interrupt) } // lets it stop its Redis
+	child.WaitDelay = time.Second
 	reply, err := child.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaint.Bytes()))
 	}
-	var samples []sample
 	err = json.Unmarshal(reply, &samples)
 	return samples, err
 }
 
-// serveTrial is the child's side of spawn. It returns only in other processes.
-func serveTrial() {
-	request, isChild := os.LookupEnv(trialVariable)
-	if !isChild {
-		return
+// serveTrial is the child's side of spawn.
+func serveTrial(ctx context.Context, request string, out io.Writer) error {
+	t := trial{ctx: ctx}
+	if err := json.Unmarshal([]byte(request), &t); err != nil {
+		return err
 	}
-	var t trial
-	err := json.Unmarshal([]byte(request), &t)
-	if err == nil {
-		err = measures[slices.Index(measureNames(), t.Measure)].run(&t)
+	p := measures[t.Measure](t.Entries)[t.Part]
+	t.work = p.workload
+	if err := p.run(&t); err != nil {
+		return err
 	}
-	if err == nil {
-		err = json.NewEncoder(os.Stdout).Encode(t.samples)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
+	return json.NewEncoder(out).Encode(t.samples)
 }
 
-func (t *trial) record(row string, value float64, unit string) {
-	t.recordFor(t.Peer, row, value, unit)
+func rowName(w workload.Workload, what string) string { return w.Name + ", " + what }
+
+// record adds a sample to the row of that name under the trial's workload.
+func (t *trial) record(what string, value float64, unit harness.Unit) {
+	t.recordRow(rowName(t.work, what), value, unit)
 }
 
-func (t *trial) recordFor(peer, row string, value float64, unit string) {
+func (t *trial) recordRow(row string, value float64, unit harness.Unit) {
 	if t.Rows.MatchString(row) {
-		t.samples = append(t.samples, sample{t.Workload.Name, row, unit, peer, value})
+		t.samples = append(t.samples, sample{row, value, unit})
 	}
 }
 
-func (t *trial) recordTime(row string, d time.Duration) { t.record(row, float64(d), nanoseconds) }
+func (t *trial) recordTime(what string, nanoseconds float64) {
+	t.record(what, nanoseconds, harness.Nanoseconds)
+}
 
-func (t *trial) recordPerEntry(row string, bytes float64) {
-	t.record(row, bytes/float64(t.Workload.Entries), "B")
+func (t *trial) recordPerEntry(what string, bytes float64) {
+	t.record(what+" per entry", bytes/float64(t.work.Entries), harness.Bytes)
 }
 
 // open returns the trial's peer, empty.
 func (t *trial) open(c peer.Config) (peer.Peer, error) {
-	c.Flat = t.Workload.Flat()
-	return peer.Openers[t.Peer](c)
+	c.Workload = t.work
+	return peer.Openers[t.Side](c)
 }
 
 // load returns the trial's peer, holding the workload.
@@ -110,31 +114,10 @@ func (t *trial) load(c peer.Config) (peer.Peer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, t.fill(p, 0)
-}
-
-// loadWilt returns a store that holds the workload.
-func (t *trial) loadWilt(opts store.Options) (*peer.Wilt, error) {
-	w, err := peer.NewWilt(t.Workload.Flat(), opts)
-	if err != nil {
+	if err := t.work.Load(0, p.Set); err != nil {
 		return nil, err
 	}
-	return w, t.fill(w, 0)
-}
-
-// fill writes every entry, with values that no other pass writes. A pass after the first
-// reads each beforehand, or wilt would overwrite it in place and need no memory.
-func (t *trial) fill(p peer.Peer, pass int) error {
-	err := t.Workload.Load(pass, func(key, field, value string, ttl time.Duration) error {
-		if pass > 0 {
-			p.Get(key, field)
-		}
-		return p.Set(key, field, value, ttl)
-	})
-	if err != nil {
-		return err
-	}
-	return holds(p, t.Workload.Entries)
+	return p, holds(p, t.work.Entries)
 }
 
 func holds(p peer.Peer, want int) error {

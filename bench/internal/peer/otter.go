@@ -12,21 +12,18 @@ import (
 // calculator that takes the TTL from the value, so that a write is one call.
 type otterCache[K comparable] struct{ cache *otter.Cache[K, string] }
 
-func openOtter(c Config) (Peer, error) { return NewOtter(c, 0) }
-
-// NewOtter opens an otter that holds at most maxEntries, or any number if 0.
-func NewOtter(c Config, maxEntries int) (Peer, error) {
-	if c.Flat {
-		o, err := newOtterCache[string](c, maxEntries)
+func openOtter(c Config) (Peer, error) {
+	if c.Workload.Flat() {
+		o, err := newOtterCache[string](c)
 		return &otterKeys{o}, err
 	}
-	o, err := newOtterCache[entryName](c, maxEntries)
+	o, err := newOtterCache[entryName](c)
 	return &otterFields{o}, err
 }
 
-func newOtterCache[K comparable](c Config, maxEntries int) (otterCache[K], error) {
+func newOtterCache[K comparable](c Config) (otterCache[K], error) {
 	opts := &otter.Options[K, string]{
-		MaximumSize: maxEntries,
+		MaximumSize: c.MaxEntries,
 		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[K, string]) time.Duration {
 			return workload.TTLOf(e.Value)
 		}),
@@ -57,8 +54,8 @@ func (o *otterCache[K]) Close() { o.cache.StopAllGoroutines() }
 
 type otterFields struct{ otterCache[entryName] }
 
-func (o *otterFields) Get(key, field string) (string, bool) {
-	return o.cache.GetIfPresent(entryName{key, field})
+func (o *otterFields) Get(key, field string) (uint64, bool) {
+	return stamp(o.cache.GetIfPresent(entryName{key, field}))
 }
 
 func (o *otterFields) Set(key, field, value string, _ time.Duration) error {
@@ -74,7 +71,7 @@ func (o *otterFields) Expire(key, field string, ttl time.Duration) bool {
 
 type otterKeys struct{ otterCache[string] }
 
-func (o *otterKeys) Get(key, _ string) (string, bool) { return o.cache.GetIfPresent(key) }
+func (o *otterKeys) Get(key, _ string) (uint64, bool) { return stamp(o.cache.GetIfPresent(key)) }
 
 func (o *otterKeys) Set(key, _, value string, _ time.Duration) error {
 	o.cache.Set(key, value)

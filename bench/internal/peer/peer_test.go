@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,51 +11,82 @@ import (
 	"github.com/wilt/wilt/bench/internal/workload"
 )
 
+var shapes = []workload.Workload{workload.Strings(1000), workload.LargeFields(1000)}
+
+// prepare leaves entries 0 and 1 with a TTL of 50 seconds, and 2 and 3 with 30. It returns
+// a function that reads their stamps.
+func prepare(t *testing.T, p Peer, w workload.Workload) (held func() [4]uint64) {
+	set := func(entry int, ttl time.Duration, stamp uint64) {
+		key, field := w.Names(entry)
+		require.NoError(t, p.Set(key, field, w.Value(ttl, stamp), ttl))
+	}
+	expire := func(entry int, ttl time.Duration) {
+		key, field := w.Names(entry)
+		require.True(t, p.Expire(key, field, ttl))
+	}
+	set(0, 10*time.Second, 9)
+	set(0, 50*time.Second, 1)
+	set(1, 10*time.Second, 2)
+	set(2, time.Hour, 3)
+	set(3, 30*time.Second, 4)
+	expire(1, 50*time.Second)
+	expire(2, 30*time.Second)
+	require.Equal(t, 4, p.Len())
+	return func() (stamps [4]uint64) {
+		for entry := range stamps {
+			stamps[entry], _ = p.Get(w.Names(entry))
+		}
+		return stamps
+	}
+}
+
 func TestEveryPeerDoesTheSameWork(t *testing.T) {
-	for name, open := range Openers {
-		for _, w := range []workload.Workload{{PerKey: 10, ValueSize: 16}, {ValueSize: 1024}} {
-			t.Run(fmt.Sprint(name, " flat=", w.Flat()), func(t *testing.T) {
+	for _, name := range []string{"wilt", "otter", "freecache", "theine"} {
+		for _, w := range shapes {
+			t.Run(name+"/"+w.Name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					p, err := open(Config{Flat: w.Flat()})
+					p, err := Openers[name](Config{Workload: w})
 					require.NoError(t, err)
-					defer time.Sleep(time.Second) // buntdb's goroutine ends at its next tick
 					defer p.Close()
-					checkPeer(t, p, w)
+					held := prepare(t, p, w)
+					for _, want := range [][4]uint64{{1, 2, 3, 4}, {1, 2}, {}} {
+						time.Sleep(20 * time.Second)
+						assert.Equal(t, want, held(), "a read must not extend a TTL")
+					}
 				})
 			})
 		}
 	}
 }
 
-func checkPeer(t *testing.T, p Peer, w workload.Workload) {
-	set := func(entry int, ttl time.Duration) string {
-		key, field := w.Names(entry)
-		value := w.Value(ttl, uint64(entry))
-		require.NoError(t, p.Set(key, field, value, ttl))
-		return value
-	}
-	expire := func(entry int, ttl time.Duration) {
-		key, field := w.Names(entry)
-		require.True(t, p.Expire(key, field, ttl))
-	}
-	held := func() (values [4]string) {
-		for entry := range values {
-			if value, hit := p.Get(w.Names(entry)); hit {
-				values[entry] = value
+// The goroutine of phuslu's clock never ends, so it cannot run on synctest's time.
+func TestPhusluDoesTheSameWork(t *testing.T) {
+	for _, w := range shapes {
+		p, err := openPhuslu(Config{Workload: w})
+		require.NoError(t, err)
+		assert.Equal(t, [4]uint64{1, 2, 3, 4}, prepare(t, p, w)())
+		for entry, seconds := range []float64{50, 50, 30, 30} {
+			var deadline int64
+			if key, field := w.Names(entry); w.Flat() {
+				_, deadline, _ = p.(*phuslu).keys.Peek(key)
+			} else {
+				_, deadline, _ = p.(*phuslu).fields.Peek(entryName{key, field})
 			}
+			assert.InDelta(t, seconds, time.Until(time.Unix(0, deadline)).Seconds(), 9)
 		}
-		return values
 	}
-	set(0, time.Second)
-	rewritten, extended, shortened, untouched := set(0, 5*time.Second), set(1, time.Second), set(2, time.Hour), set(3, 3*time.Second)
-	expire(1, 5*time.Second)
-	expire(2, 3*time.Second)
-	assert.Equal(t, 4, p.Len())
+}
 
-	time.Sleep(2 * time.Second)
-	assert.Equal(t, [4]string{rewritten, extended, shortened, untouched}, held())
-	time.Sleep(2 * time.Second)
-	assert.Equal(t, [4]string{rewritten, extended}, held(), "a read must not extend a TTL")
-	time.Sleep(2 * time.Second)
-	assert.Zero(t, held())
+func TestAdaptersAllocateNothing(t *testing.T) {
+	w := workload.Fields(1000)
+	key, field := w.Names(0)
+	value := w.Value(time.Hour, 1)
+	for name, own := range map[string]float64{"phuslu": 0, "freecache": 1} { // which copies what it returns
+		p, err := Openers[name](Config{Workload: w})
+		require.NoError(t, err)
+		assert.Equal(t, own, testing.AllocsPerRun(100, func() {
+			_ = p.Set(key, field, value, time.Hour)
+			p.Get(key, field)
+		}), name)
+	}
 }

@@ -24,7 +24,7 @@ func openWilt(c Config) (Peer, error) {
 	if c.Clock != nil {
 		opts = store.Options{Clock: c.Clock, ManualSweep: true}
 	}
-	w, err := NewWilt(c.Flat, opts)
+	w, err := NewWilt(c.Workload.Flat(), opts)
 	if err == nil && c.OnExpire != nil {
 		w.Store.Subscribe(store.Expired, func(e store.Event) { c.OnExpire(e.Value) })
 	}
@@ -32,13 +32,13 @@ func openWilt(c Config) (Peer, error) {
 }
 
 // Get is HGet, or Get.
-func (w *Wilt) Get(key, field string) (string, bool) {
+func (w *Wilt) Get(key, field string) (uint64, bool) {
 	if w.flat {
 		value, err := w.Store.Get(key)
-		return value, err == nil
+		return stamp(value, err == nil)
 	}
 	value, err := w.Store.HGet(key, field)
-	return value, err == nil
+	return stamp(value, err == nil)
 }
 
 // Set is HSet, or Set.
@@ -73,13 +73,3 @@ func (w *Wilt) Reclaim() { w.Store.Sweep() }
 
 // Close closes the store.
 func (w *Wilt) Close() { w.Store.Close() }
-
-// HasTTL is HTTL, or TTL.
-func (w *Wilt) HasTTL(key, field string) bool {
-	if w.flat {
-		ttl, err := w.Store.TTL(key)
-		return err == nil && ttl.HasDeadline()
-	}
-	ttl, err := w.Store.HTTL(key, field)
-	return err == nil && ttl.HasDeadline()
-}

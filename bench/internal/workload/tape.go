@@ -6,7 +6,7 @@ import (
 )
 
 // A tape has two names for every entry, more up to shortTape, and no more than
-// longestTape, which outlasts a sample.
+// longestTape.
 const (
 	shortTape   = 1 << 16
 	longestTape = 1 << 22
@@ -22,23 +22,22 @@ type Tape struct {
 	at     int
 }
 
-// Uniform returns a tape on which every entry is equally likely.
+// Uniform returns a new random tape on which every entry is equally likely.
 func (w Workload) Uniform() Tape { return w.Over(0, w.Entries) }
 
-// Zipf returns a tape with a Zipf distribution of exponent 1.01. The popular
+// Zipf returns a new random tape with a Zipf distribution of exponent 1.01. The popular
 // entries are scattered, so that they are no neighbours in a hash or in memory.
 func (w Workload) Zipf() Tape {
 	const prime = 2_654_435_761
-	ranks := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.01, 1, uint64(w.Entries-1))
+	ranks := rand.NewZipf(rand.New(rand.NewPCG(rand.Uint64(), 0)), 1.01, 1, uint64(w.Entries-1))
 	return w.tape(func() int { return int(ranks.Uint64() * prime % uint64(w.Entries)) })
 }
 
 // Over returns a tape on which the entries from first to before end are equally
 // likely.
 func (w Workload) Over(first, end int) Tape {
-	random := rand.New(rand.NewPCG(1, 1))
 	w.Entries = end - first
-	return w.tape(func() int { return first + random.IntN(end-first) })
+	return w.tape(func() int { return first + rand.IntN(end-first) })
 }
 
 // Replay returns a tape of the given entries.

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"time"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 const (
@@ -15,48 +17,37 @@ const (
 	fieldSize = 8
 	headSize  = 16 // of a value: its TTL and its stamp
 
-	// MaxEntries is the largest size for All at which names stay distinct.
-	MaxEntries = 5_000_000
+	// MaxEntries is the largest size at which names stay distinct.
+	MaxEntries = 10_000_000
 	// MaxTTL is longer than any TTL that a workload gives.
 	MaxTTL = 2 * time.Hour
 )
 
 // Workload is a set of entries, numbered from 0. An entry is a field of a hash,
-// or a string key.
+// or a string key, whose field is "".
 type Workload struct {
 	Name      string
 	Entries   int
 	PerKey    int // fields in a hash; 0 for string keys
 	ValueSize int
-	Tied      bool // every entry has the same TTL
 }
 
-// All returns the workloads. The published figures are for a million entries.
-func All(entries int) []Workload {
-	return []Workload{
-		{Name: "small", Entries: entries, PerKey: 10, ValueSize: 16},
-		{Name: "hot", Entries: entries / 100, PerKey: 10, ValueSize: 16},
-		{Name: "wide", Entries: entries, PerKey: math.MaxInt32, ValueSize: 16},
-		{Name: "flat", Entries: entries, ValueSize: 16},
-		{Name: "kib", Entries: entries / 10, PerKey: 10, ValueSize: 1024},
-		{Name: "hot-wide", Entries: entries / 100, PerKey: math.MaxInt32, ValueSize: 16},
-		{Name: "small-tied", Entries: entries, PerKey: 10, ValueSize: 16, Tied: true},
-		{Name: "wide-tied", Entries: entries, PerKey: math.MaxInt32, ValueSize: 16, Tied: true},
-		{Name: "huge", Entries: entries * 10, PerKey: 10, ValueSize: 16},
-	}
+// Fields is n fields, in hashes of ten.
+func Fields(n int) Workload { return Workload{harness.Count(n) + " fields", n, 10, headSize} }
+
+// Strings is n string keys.
+func Strings(n int) Workload { return Workload{harness.Count(n) + " strings", n, 0, headSize} }
+
+// OneHash is a single hash of n fields.
+func OneHash(n int) Workload {
+	return Workload{"One hash of " + harness.Count(n), n, math.MaxInt32, headSize}
 }
 
-// Flat reports whether the entries are string keys, whose field is "".
+// LargeFields is [Fields] with values of 1 KiB.
+func LargeFields(n int) Workload { return Workload{harness.Count(n) + " fields of 1 KiB", n, 10, 1024} }
+
+// Flat reports whether the entries are string keys.
 func (w Workload) Flat() bool { return w.PerKey == 0 }
-
-// OwnBytes returns the heap of the strings that one write brings with it: its names
-// in one allocation, and its value.
-func (w Workload) OwnBytes() int {
-	if w.Flat() {
-		return 16 + w.ValueSize
-	}
-	return 24 + w.ValueSize
-}
 
 // Names returns the key and field of an entry, newly allocated.
 func (w Workload) Names(entry int) (key, field string) {
@@ -81,18 +72,14 @@ func appendName(b []byte, template string, n int) []byte {
 }
 
 // TTL turns random bits into a TTL of one to two hours.
-func (w Workload) TTL(random uint64) time.Duration {
-	if w.Tied {
-		return time.Hour
-	}
+func TTL(random uint64) time.Duration {
 	return time.Hour + time.Duration(uint32(random)%3_600_000)*time.Millisecond
 }
 
 var padding = strings.Repeat(".", 1024-headSize)
 
-// Value returns a newly allocated value that carries its own TTL, so that a
-// peer which derives the TTL from the value spends no extra bytes on it, and a
-// stamp, which makes it differ from the value it replaces.
+// Value returns a newly allocated value. It carries its own TTL, so that a peer which
+// derives the TTL from the value spends no extra bytes on it, and a stamp.
 func (w Workload) Value(ttl time.Duration, stamp uint64) string {
 	var head [headSize]byte
 	binary.LittleEndian.PutUint64(head[:], uint64(ttl))
@@ -109,13 +96,27 @@ func TTLOf(value string) time.Duration {
 }
 
 // StampOf returns the stamp given to Value.
-func StampOf(value string) uint64 { return binary.LittleEndian.Uint64([]byte(value[8:headSize])) }
+func StampOf[V string | []byte](value V) uint64 {
+	return binary.LittleEndian.Uint64([]byte(value[8:headSize]))
+}
 
-// Load writes every entry once, in order, with a stamp of pass*Entries plus the
-// entry's number. The fields of a hash share one key string, which is the best
-// case for a peer that keeps its caller's strings.
-func (w Workload) Load(pass int, set func(key, field, value string, ttl time.Duration) error) error {
-	random := rand.NewPCG(uint64(pass), 0)
+// Stamp returns a stamp that differs with the serial number, and ends in a byte made from
+// the entry's names, by which a reader can check it.
+func Stamp(key, field string, serial uint64) uint64 {
+	check := key[len(key)-1]
+	if field != "" {
+		check ^= field[len(field)-1] << 4
+	}
+	return serial<<8 | uint64(check)
+}
+
+// Fits reports whether a stamp can have been made for these names.
+func Fits(stamp uint64, key, field string) bool { return byte(stamp) == byte(Stamp(key, field, 0)) }
+
+// Load writes every entry once, in order, with values that no other pass writes. The fields
+// of a hash share one key string, which is the best case for a peer that keeps its caller's.
+func (w Workload) Load(pass uint64, set func(key, field, value string, ttl time.Duration) error) error {
+	random := rand.NewPCG(pass, 0)
 	var key string
 	var names []byte
 	for entry := range w.Entries {
@@ -123,9 +124,8 @@ func (w Workload) Load(pass int, set func(key, field, value string, ttl time.Dur
 		if key != string(names[:keySize]) {
 			key = string(names[:keySize])
 		}
-		ttl := w.TTL(random.Uint64())
-		value := w.Value(ttl, uint64(pass*w.Entries+entry))
-		if err := set(key, string(names[keySize:]), value, ttl); err != nil {
+		field, ttl := string(names[keySize:]), TTL(random.Uint64())
+		if err := set(key, field, w.Value(ttl, Stamp(key, field, pass)), ttl); err != nil {
 			return err
 		}
 	}
