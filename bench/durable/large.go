@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/wilt/wilt/bench/internal/harness"
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/durable"
 )
@@ -66,44 +67,37 @@ func openHashes(ctx context.Context, peer, dir string) (hashes, error) {
 	}, r.stop}, nil
 }
 
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-func (cfg config) reopen(ctx context.Context, peer, dir string) (float64, error) {
+// reopenAndCompact times the opening of a large directory, and then the slowest write
+// through its compaction.
+func (cfg config) reopenAndCompact(ctx context.Context, peer, dir string) ([]float64, error) {
 	h, err := openHashes(ctx, peer, dir)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if err := errors.Join(h.put(0, cfg.fields/2), h.compact(), h.put(cfg.fields/2, cfg.fields), h.close()); err != nil {
-		return 0, err
+		return nil, err
 	}
 	runtime.GC()
-	start := time.Now()
-	if h, err = openHashes(ctx, peer, dir); err != nil {
-		return 0, err
+	reopening := harness.Timed(func() { h, err = openHashes(ctx, peer, dir) })
+	if err != nil {
+		return nil, err
 	}
-	took := time.Since(start)
 	keys, err := h.keys()
 	if want := (cfg.fields + fieldsPerHash - 1) / fieldsPerHash; err == nil && keys != want {
 		err = fmt.Errorf("%d of %d keys came back", keys, want)
 	}
-	return milliseconds(took), errors.Join(err, h.close())
+	slowest, writeErr := cfg.slowestWrite(h)
+	return []float64{reopening, slowest}, errors.Join(err, writeErr, h.close())
 }
 
 // slowestWrite has one goroutine write as fast as it can through one compaction.
-func (cfg config) slowestWrite(ctx context.Context, peer, dir string) (float64, error) {
-	h, err := openHashes(ctx, peer, dir)
-	if err != nil {
-		return 0, err
-	}
-	err = errors.Join(h.put(0, cfg.fields), h.compact())
+func (cfg config) slowestWrite(h hashes) (slowest float64, err error) {
 	runtime.GC()
 	compacted := make(chan error, 1)
 	time.AfterFunc(10*time.Millisecond, func() { compacted <- h.compact() })
-	var slowest time.Duration
 	for err == nil && len(compacted) == 0 {
-		i, start := rand.IntN(cfg.fields), time.Now()
-		err = h.put(i, i+1)
-		slowest = max(slowest, time.Since(start))
+		i := rand.IntN(cfg.fields)
+		slowest = max(slowest, harness.Timed(func() { err = h.put(i, i+1) }))
 	}
-	return milliseconds(slowest), errors.Join(err, <-compacted, h.close())
+	return slowest, errors.Join(err, <-compacted)
 }

@@ -1,27 +1,23 @@
 package main
 
 import (
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 func TestEveryRowIsMeasured(t *testing.T) {
-	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("redis-server is not on PATH")
-	}
-	cfg := config{dir: os.TempDir(), rounds: 1, duration: time.Millisecond, keys: 100, fields: 100}
+	harness.Need(t, "redis-server")
 	var out strings.Builder
-	require.NoError(t, compare(t.Context(), cfg, &out))
-	for _, r := range cfg.rows() {
-		for _, peer := range r.peers[1:] {
-			require.Regexp(t, regexp.QuoteMeta(r.title+", "+r.unit+" | "+peer)+` \| \d+\.\d \| \d+\.\d \| \d+\.\d\d \|`, out.String())
+	require.NoError(t, run(t.Context(), strings.Fields("-rounds 1 -time 2ms -keys 100 -fields 100"), &out))
+	for _, e := range (config{fields: 100}).experiments() {
+		for _, row := range e.rows {
+			require.Regexp(t, regexp.QuoteMeta(row)+" +"+strings.Repeat(`[| ]+\d[^|]+`, len(e.peers)+1)+`\|\n`, out.String())
 		}
 	}
-	require.Contains(t, out.String(), "bytes | Redis | 42.0 |")
+	require.Regexp(t, `Log for one write +\| [34]\d\.\d B`, out.String())
 }

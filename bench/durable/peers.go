@@ -15,7 +15,6 @@ import (
 
 const (
 	wilt       = "wilt"
-	noLog      = "wilt with no log"
 	pebbleName = "pebble"
 	buntName   = "buntdb"
 	redisName  = "Redis"

@@ -1,52 +1,36 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
-// redisServer keeps an append-only file, and otherwise has its defaults. It is
-// reached by a Unix socket, which is its fastest way.
+// redisServer keeps an append-only file, and otherwise has its defaults. Its client
+// uses a Unix socket, which is the fastest way to it.
 type redisServer struct {
 	*redis.Client
-	process *exec.Cmd
+	server *harness.Server
 }
 
 // startRedis returns once the server has loaded what dir holds.
 func startRedis(ctx context.Context, dir string, flags ...string) (*redisServer, error) {
 	socket := filepath.Join(dir, "socket")
-	cmd := exec.CommandContext(ctx, "redis-server", append([]string{
-		"--port", "0", "--unixsocket", socket, "--dir", dir, "--save", "", "--appendonly", "yes",
-	}, flags...)...)
-	output, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	server, err := harness.StartRedis(ctx, "redis-server", append(flags, "--unixsocket", socket, "--dir", dir, "--appendonly", "yes")...)
 	if err != nil {
 		return nil, err
 	}
-	var last string
-	for log := bufio.NewScanner(output); log.Scan(); {
-		if last = log.Text(); strings.Contains(strings.ToLower(last), "ready to accept") {
-			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return &redisServer{redis.NewClient(&redis.Options{Network: "unix", Addr: socket, PoolSize: 64, ReadTimeout: time.Minute}), cmd}, nil
-		}
-	}
-	return nil, errors.Join(fmt.Errorf("redis-server did not start: %s", last), cmd.Wait())
+	return &redisServer{redis.NewClient(&redis.Options{Network: "unix", Addr: socket, PoolSize: 64, ReadTimeout: time.Minute}), server}, nil
 }
 
 func (r *redisServer) stop() error {
-	return errors.Join(r.Close(), r.process.Process.Signal(syscall.SIGTERM), r.process.Wait())
+	defer r.server.Stop()
+	return r.Close()
 }
 
 // rewrite is Redis's compaction.

@@ -1,26 +1,22 @@
 package main
 
 import (
-	"os"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 func TestEveryRowIsMeasured(t *testing.T) {
-	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("redis-server is not on PATH")
-	}
+	harness.Need(t, "redis-server")
 	var out strings.Builder
-	cfg := config{rounds: 1, calls: 50, clients: 2, backlog: 100, rows: regexp.MustCompile("")}
-	require.NoError(t, report(t.Context(), cfg, "redis-server", &out))
+	require.NoError(t, run(t.Context(), strings.Fields("-servers redis-server -rounds 1 -calls 50 -clients 2 -backlog 100"), &out))
 	for _, r := range rows {
-		require.Regexp(t, `\| `+r.name+` \| [A-Z]+ \| [1-9][\d.]+ \| [1-9][\d.]+ \|`, out.String())
+		require.Regexp(t, `\| `+r.name+` \([A-Z]+\) +\| [1-9][\d.]+ [µm]s +\| [\d.]+×`, out.String())
 		if r.onBacklog {
-			require.Regexp(t, `\| `+r.name+` \| [1-9]\d* \|\n`, out.String())
+			require.Regexp(t, `\| `+r.name+` +\| [1-9][\d.]+ [µm]s +\|\n`, out.String())
 		}
 	}
 }

@@ -15,9 +15,8 @@ type row struct {
 	prepare, plain command
 	call           func(s store.Backend, key string) error
 
-	bulky      bool // it carries 100 fields
-	onBacklog  bool
-	untargeted bool // no one command does its work
+	bulky     bool // it carries 100 fields
+	onBacklog bool
 }
 
 func (row) key(i int) string { return fmt.Sprintf("user:%07d", i) }
@@ -98,12 +97,12 @@ var rows = []row{
 	{name: "HMSet of 100", prepare: hsetex(hundred), plain: hsetex(hundred), bulky: true, call: setHundred},
 	{name: "HMSet of 100, new", plain: hsetex(hundred), bulky: true, call: setHundred},
 	{name: "HMSet of 100, half new", prepare: hsetex(hundred[:50]), plain: hsetex(hundred), bulky: true, call: setHundred},
-	{name: "HGetWithTTL", prepare: tenField, plain: on("HGET", field), untargeted: true,
+	{name: "HGetWithTTL", prepare: tenField, plain: on("HGET", field),
 		call: func(s store.Backend, key string) error {
 			_, ttl, err := s.HGetWithTTL(key, field)
 			return errOf(ttl, err)
 		}},
-	{name: "Atomically: HGet, HSet", prepare: tenField, plain: hsetex(hundred[5:6]), untargeted: true, onBacklog: true,
+	{name: "Atomically: HGet, HSet", prepare: tenField, plain: hsetex(hundred[5:6]), onBacklog: true,
 		call: func(s store.Backend, key string) error {
 			return s.Atomically([]string{key}, func(tx store.Commands) error {
 				old, _ := tx.HGet(key, field) // a failure to read fails the transaction too

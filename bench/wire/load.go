@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 const (
@@ -27,10 +27,8 @@ var commands = [][]string{
 	{"HEXPIRE", randomKey, ttl, "FIELDS", "1", "field:05"},
 }
 
-func fill(ctx context.Context, port, keys int) error {
-	client := redis.NewClient(&redis.Options{Addr: address(port)})
-	defer client.Close()
-	pipe := client.Pipeline()
+func fill(ctx context.Context, server *harness.Server, keys int) error {
+	pipe := server.Pipeline()
 	for key := range keys {
 		args := []any{"HSETEX", fmt.Sprintf(keyFormat, key), "EX", ttl, "FIELDS", fieldsPerHash}
 		for field := range fieldsPerHash {
@@ -39,7 +37,7 @@ func fill(ctx context.Context, port, keys int) error {
 		pipe.Do(ctx, args...)
 		if pipe.Len() == 1000 || key == keys-1 {
 			if _, err := pipe.Exec(ctx); err != nil {
-				return fmt.Errorf("filling port %d: %w", port, err)
+				return err
 			}
 		}
 	}
@@ -47,9 +45,9 @@ func fill(ctx context.Context, port, keys int) error {
 }
 
 // measure returns requests per second. An error reply fails redis-benchmark.
-func measure(ctx context.Context, cfg config, port, pipeline, requests int, command []string) (float64, error) {
+func measure(ctx context.Context, cfg config, port string, pipeline, requests int, command []string) (float64, error) {
 	args := []string{
-		"--csv", "-h", loopback, "-p", strconv.Itoa(port), "-c", strconv.Itoa(cfg.clients),
+		"--csv", "-h", harness.Loopback, "-p", port, "-c", strconv.Itoa(cfg.clients),
 		"-n", strconv.Itoa(requests), "-P", strconv.Itoa(pipeline), "-r", strconv.Itoa(cfg.keys),
 	}
 	output, err := exec.CommandContext(ctx, "redis-benchmark", append(args, command...)...).CombinedOutput()

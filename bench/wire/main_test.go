@@ -2,13 +2,14 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -19,33 +20,21 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func needRedis(t *testing.T) {
-	if _, err := exec.LookPath("redis-benchmark"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("redis-benchmark is not on PATH")
-	}
-}
-
-func TestMedian(t *testing.T) {
-	require.Equal(t, 2.0, median([]float64{9, 1, 2}))
-	require.Equal(t, 3.0, median([]float64{9, 1, 2, 4}))
+// requireRows runs the benchmark, and counts the rows with a figure for both servers.
+func requireRows(t *testing.T, args, unit string, want int) {
+	harness.Need(t, "redis-benchmark")
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), strings.Fields(args), &out))
+	require.Len(t, regexp.MustCompile(`(\| [1-9][\d,.]*`+unit+` +){2}`).FindAllString(out.String(), -1), want, out.String())
 }
 
 func TestEveryRowIsMeasured(t *testing.T) {
-	needRedis(t)
-	var out strings.Builder
-	require.NoError(t, compare(t.Context(), config{rounds: 1, requests: 1000, clients: 2, keys: 100}, &out))
-	for _, command := range []string{"HSETEX", "HGET", "HEXPIRE"} {
-		require.Regexp(t, `\| `+command+` \| 1 \| [1-9]\d+ \| [1-9]\d+ \|`, out.String())
-		require.Regexp(t, `\| `+command+` \| 16 \| [1-9]\d+ \| [1-9]\d+ \|`, out.String())
-	}
+	requireRows(t, "-rounds 1 -requests 1000 -clients 2 -keys 100", "/s", 6)
 }
 
 func TestEveryStrainIsMeasured(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("peak memory is read from /proc")
 	}
-	needRedis(t)
-	var out strings.Builder
-	require.NoError(t, compareMemory(t.Context(), config{rounds: 1, keys: 1000}, &out))
-	require.Len(t, regexp.MustCompile(`\| [1-9]\d* \| [1-9]\d* \|`).FindAllString(out.String(), -1), 3)
+	requireRows(t, "-memory -rounds 1 -keys 1000", " [KM]iB", 3)
 }

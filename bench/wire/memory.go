@@ -1,16 +1,17 @@
 package main
 
 import (
-	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/wilt/wilt/bench/internal/harness"
 )
 
 const mib = 1 << 20
@@ -20,59 +21,48 @@ type strain struct {
 	name    string
 	request string
 	clients int
-	reads   bool    // or else the replies are never read
-	limit   int     // on all clients together; 0 leaves the default
-	target  float64 // wilt's peak over Redis's; 0 for none
+	reads   bool // or else the replies are never read
+	limit   int  // on all clients together; 0 leaves the default
 }
 
 func strains(cfg config) []strain {
 	transaction := "MULTI\r\n" + strings.Repeat("HGETALL hash\r\n", 100) + "EXEC\r\n"
 	limit := cfg.keys * 256 * mib / 100_000
 	return []strain{
-		{name: fmt.Sprintf("A MULTI of 100 HGETALLs of %d fields", cfg.keys), request: transaction, clients: 1, reads: true, target: 2},
-		{name: "20 clients send 100 GETs of 1 MiB, and never read", request: strings.Repeat("GET large\r\n", 100), clients: 20, target: 2},
+		{name: fmt.Sprintf("A MULTI of 100 HGETALLs of %s fields", harness.Count(cfg.keys)), request: transaction, clients: 1, reads: true},
+		{name: "20 clients send 100 GETs of 1 MiB, and never read", request: strings.Repeat("GET large\r\n", 100), clients: 20},
 		{name: fmt.Sprintf("6 clients send that MULTI and never read, under a limit of %d MiB", limit/mib), request: transaction, clients: 6, limit: limit},
 	}
 }
 
 // compareMemory gives each strain a new process of each server.
-func compareMemory(ctx context.Context, cfg config, out io.Writer) error {
-	fmt.Fprintf(out, "Peak resident memory in MiB, with the data; medians of %d rounds.\n\n", cfg.rounds)
-	fmt.Fprint(out, "| Replies | wilt | Redis | Ratio | Target |\n|---|--:|--:|--:|---|\n")
+func compareMemory(ctx context.Context, cfg config, table *harness.Table) error {
 	for _, s := range strains(cfg) {
-		var peaks [2][]float64
-		for range cfg.rounds {
-			for i, start := range []starter{startWilt, startRedis} {
-				peak, err := s.peak(ctx, cfg, start)
-				if err != nil {
-					return fmt.Errorf("%s: %w", s.name, err)
-				}
-				peaks[i] = append(peaks[i], peak)
+		if !cfg.Rows.MatchString(s.name) {
+			continue
+		}
+		for side := range cfg.Turns(wilt, redisName) {
+			peak, err := s.peak(ctx, cfg, side)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
 			}
+			table.Add(s.name, side, peak, harness.Bytes)
 		}
-		wilt, redis := median(peaks[0]), median(peaks[1])
-		target := ""
-		if s.target > 0 {
-			target = fmt.Sprintf("%g, %s", s.target, verdict(wilt/redis <= s.target))
-		}
-		fmt.Fprintf(out, "| %s | %.0f | %.0f | %.2f | %s |\n", s.name, wilt, redis, wilt/redis, target)
 	}
 	return nil
 }
 
-func (s strain) peak(ctx context.Context, cfg config, start starter) (float64, error) {
-	server, err := start(ctx, settings{backlogLimit: s.limit})
+func (s strain) peak(ctx context.Context, cfg config, side string) (float64, error) {
+	server, err := start(ctx, side, s.limit)
 	if err != nil {
 		return 0, err
 	}
-	defer server.stop()
-	client := redis.NewClient(&redis.Options{Addr: address(server.port), ReadTimeout: time.Minute})
-	defer client.Close()
-	if err := s.fill(ctx, client, cfg.keys); err != nil {
+	defer server.Stop()
+	if err := s.fill(ctx, server.Client, cfg.keys); err != nil {
 		return 0, err
 	}
 	for range s.clients {
-		conn, err := net.Dial("tcp", address(server.port))
+		conn, err := net.Dial("tcp", server.Addr)
 		if err != nil {
 			return 0, err
 		}
@@ -86,10 +76,13 @@ func (s strain) peak(ctx context.Context, cfg config, start starter) (float64, e
 			}
 		}
 	}
-	if err := awaitIdle(ctx, client); err != nil {
+	if err := awaitIdle(ctx, server.Client); err != nil {
 		return 0, err
 	}
-	return peakResident(server.pid)
+	if peak, known := harness.PeakRSS(server.PID); known {
+		return peak, nil
+	}
+	return 0, errors.New("only Linux tells the peak memory of a process")
 }
 
 // fill stores only what the strain reads.
@@ -119,20 +112,4 @@ func awaitIdle(ctx context.Context, client *redis.Client) error {
 		}
 		last = hits
 	}
-}
-
-// peakResident asks Linux, and returns MiB.
-func peakResident(pid int) (float64, error) {
-	status, err := os.Open(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	defer status.Close()
-	for lines := bufio.NewScanner(status); lines.Scan(); {
-		var kib float64
-		if _, err := fmt.Sscanf(lines.Text(), "VmHWM: %f kB", &kib); err == nil {
-			return kib / 1024, nil
-		}
-	}
-	return 0, fmt.Errorf("%s has no VmHWM", status.Name())
 }
