@@ -1,24 +1,25 @@
-// Package remote is a [store.Backend] on Redis or Valkey, whether one server, a
-// Sentinel group or a cluster. It is tested on Redis 8.8 and Valkey 9.1. Code
-// that takes a store.Backend moves there by a change of constructor:
+// Package remote is a [store.Backend] on Redis or Valkey, for a service that has
+// outgrown one process. Code that takes a store.Backend moves there by a change of
+// constructor:
 //
 //	s, err := store.New(store.Options{})
 //	s, err := remote.New(redis.NewClient(&redis.Options{Addr: "localhost:6379"}))
 //
-// Keys are the server's ordinary strings and hashes, so other clients can
-// share them. Package transfer moves data in and out. Subscribe, Save and Stats
-// are not in store.Backend, and do not carry over.
+// It works with one server, a Sentinel group or a cluster, and is tested on Redis 8.8
+// and Valkey 9.1. Keys are the server's ordinary strings and hashes, so other clients
+// can share them. Package transfer moves data in and out. docs/outgrowing.md has the
+// rights that a user needs, the cost of each call, and what does not carry over.
 //
 // # Calls
 //
-// Results and errors are those described on [store.Store]. A call is atomic
-// and as a rule one round trip: a plain command where that is exact, and
-// otherwise a Lua script with the effect of the commands that its method
-// names. docs/outgrowing.md lists the commands that a user needs.
+// Results and errors are those described on [store.Store], whether or not the server
+// has swept what has expired. The server's clock decides what has, and may keep an
+// entry through the millisecond of its deadline.
 //
-// In a cluster, the keys of one call must share a hash tag, as "{user:1}:name"
-// and "{user:1}:cart" do. Keys, Scan, DBSize, RandomKey and FlushAll cover
-// every master, one after another.
+// A call on named keys is atomic, and as a rule one round trip. It is a plain command
+// where that is exact, and otherwise a Lua script with the effect of the commands that
+// its method names. In a cluster, its keys must share a hash tag, as "{user:1}:name"
+// and "{user:1}:cart" do. Keys, Scan, DBSize, RandomKey and FlushAll cover every master.
 //
 // # Failures
 //
@@ -33,13 +34,4 @@
 // A call that the server refuses has changed nothing. A refusal that may pass,
 // such as TRYAGAIN, LOADING, CLUSTERDOWN or a timeout of the pool, is retried
 // for five seconds. A server that is out of memory gives [store.ErrFull].
-//
-// # Time
-//
-// The server's clock decides what has expired, and may keep an entry through
-// the millisecond of its deadline. Until the server's sweeper has run, DBSize
-// counts expired keys; Keys, Scan and RandomKey list a hash whose fields have
-// all expired; such a hash exists for every call if it has over 4,096 fields;
-// and [Store.HLen] of a large hash counts expired ones. No other call sees what
-// has expired.
 package remote

@@ -3,6 +3,8 @@ package remote_test
 import (
 	"context"
 	"errors"
+	"runtime"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -85,7 +87,7 @@ func TestLoadsAreAlikeOnEveryBackend(t *testing.T) {
 	for name, test := range map[string]func(t *testing.T, c, other cached){
 		"shared": aCrowdSharesALoad, "stalled": aStalledLoadGetsARival, "failed": aFailureIsNotKept,
 		"written": anyonesWriteWins, "deleted": anyonesDeletionEndsALoadAndAnAbsence, "outdated": nobodyJoinsALoadFromBeforeADeletion,
-		"invisible": aLoadShowsInNoListOfKeys,
+		"invisible": aLoadShowsInNoListOfKeys, "raced": noAnswerIsOlderThanTheLastDeletion,
 	} {
 		for suffix, isField := range map[string]bool{" key": false, " field": true} {
 			cases[name+suffix] = func(t *testing.T, b backendtest.Replicas) { test(t, cached{b[0], isField}, cached{b[1], isField}) }
@@ -201,6 +203,42 @@ func nobodyJoinsALoadFromBeforeADeletion(t *testing.T, c, other cached) {
 		return err
 	}, loader("stale", nil)))
 	assert.Equal(t, "fresh", other.stored())
+}
+
+// The source counts up, and has nothing at every third count.
+func noAnswerIsOlderThanTheLastDeletion(t *testing.T, c, other cached) {
+	const last = 100
+	var source, invalidated atomic.Int64
+	load := func(context.Context) (string, expiry.When, error) {
+		n := source.Load()
+		runtime.Gosched()
+		if n%3 == 0 {
+			return "", never, store.Absent(time.Hour)
+		}
+		return strconv.FormatInt(n, 10), hour, nil
+	}
+	backendtest.Together(5, func(i int) {
+		if i == 0 {
+			for n := int64(1); n <= last; n++ {
+				source.Store(n)
+				assert.NoError(t, second(other.Del(cachedKey)))
+				invalidated.Store(n)
+				other.ask(t.Context(), load)
+			}
+			return
+		}
+		for oldest := int64(0); oldest < last; {
+			oldest = invalidated.Load()
+			answer := []cached{c, other}[i%2].ask(t.Context(), load)
+			n, _ := strconv.ParseInt(answer.value, 10, 64)
+			if answer == wasAbsent {
+				n = source.Load() / 3 * 3
+			}
+			if !assert.GreaterOrEqual(t, n, oldest, answer) {
+				return
+			}
+		}
+	})
 }
 
 func aLoadShowsInNoListOfKeys(t *testing.T, c, other cached) {

@@ -28,6 +28,14 @@ func startWilt(t *testing.T) (addr string) {
 	return listener.Addr().String()
 }
 
+func TestLoadsOnWiltsOwnServer(t *testing.T) {
+	t.Parallel()
+	addr := startWilt(t)
+	for _, isField := range []bool{false, true} {
+		anyonesDeletionEndsALoadAndAnAbsence(t, cached{open(t, dial(t, addr)), isField}, cached{open(t, dial(t, addr)), isField})
+	}
+}
+
 func TestConformanceOnWiltsOwnServer(t *testing.T) {
 	t.Parallel()
 	for _, protocol := range []int{2, 3} {

@@ -70,6 +70,20 @@ func TestARefusedCallChangesNothing(t *testing.T) {
 	})
 }
 
+func TestAUserWithAPatternOfKeys(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, redistest.Redis)
+	require.NoError(t, dial(t, server.Addr).Set(t.Context(), "theirs", "", 0).Err())
+	backend := open(t, dialAs(t, server, "resetkeys ~mine:* ~exact "+strings.Join(listedRights(t), " ")))
+	s := scene{backend, t}
+	s.is("v")(backend.GetOrLoad(t.Context(), "mine:a", loader("v", nil)))
+	s.is("[mine:a theirs]")(s.Keys("*"))
+
+	s.ok(s.Set("exact", "v", never))
+	s.is(1)(s.Del("exact"))
+	assert.ErrorContains(t, errOf(backend.GetOrLoad(t.Context(), "exact", loader("v", nil))), "NOPERM")
+}
+
 func TestTheListedRightsAreEnough(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t)
@@ -80,6 +94,7 @@ func TestTheListedRightsAreEnough(t *testing.T) {
 	opts.Username, opts.Password, opts.ReadOnly = "app", "secret", true
 	s := open(t, redis.NewClusterClient(opts))
 	conform(t, s)
+	scene{s, t}.is("v")(s.HGetOrLoad(t.Context(), "loaded", "f", loader("v", nil)))
 	scene{s, t}.ok(transfer.Copy(t.Context(), s, sample(t), transfer.Options{}))
 	for _, node := range nodes {
 		denials, err := dial(t, node.Addr).ACLLog(t.Context(), 100).Result()

@@ -18,6 +18,8 @@ const keysPerRead = 256
 // remote store, bind ctx to that store too.
 //
 // It is no snapshot: what is written to src meanwhile may or may not arrive.
+// Every other key arrives, or there is an error, even if src is a cluster whose
+// slots move.
 // A key of src that is neither a string nor a hash stops it with
 // [store.ErrWrongType]; leave such keys out with [Options.Pattern].
 //

@@ -1,5 +1,7 @@
 // Package transfer moves data between stores, with every key and field
-// deadline exact to the millisecond.
+// deadline exact to the millisecond:
+//
+//	totals, err := transfer.Copy(ctx, onRedis, embedded, transfer.Options{Pattern: "session:*"})
 //
 // [Copy] goes from any [store.Commands] to any other, so into Redis, Valkey or
 // a cluster through package remote, and back. [Export] turns a snapshot into
