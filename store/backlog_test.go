@@ -21,9 +21,11 @@ type stalled struct {
 	handled atomic.Int64
 }
 
-func stall(s *store.Store, causes store.Cause) *stalled {
+func stall(s *store.Store, causes store.Cause) *stalled { return stallPrefix(s, "", causes) }
+
+func stallPrefix(s *store.Store, prefix string, causes store.Cause) *stalled {
 	h := &stalled{gate: make(chan struct{})}
-	s.Subscribe(causes, func(store.Event) {
+	s.SubscribePrefix(prefix, causes, func(store.Event) {
 		<-h.gate
 		h.handled.Add(1)
 	})

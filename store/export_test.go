@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"weak"
 
 	"github.com/wilt/wilt/store/internal/change"
 	"github.com/wilt/wilt/store/internal/engine"
@@ -19,6 +20,18 @@ func (s *Store) ShardIndex(key string) int {
 
 // SquashEagerly has even the shortest transaction squash its steps.
 func (s *Store) SquashEagerly() { s.caller.Group.SquashAfter = 0 }
+
+// HeldBytes returns about how much memory a transaction holds for its rollback and its commit.
+func (tx *Tx) HeldBytes() (bytes int64) {
+	_ = tx.caller.Atomically(readAll, func(tx *engine.Transaction) error { bytes = tx.HeldBytes(); return nil })
+	return bytes
+}
+
+// WhetherCollected returns a function that tells whether the store's memory has been freed.
+func (s *Store) WhetherCollected() func() bool {
+	db := weak.Make(s.caller.DB)
+	return func() bool { return db.Value() == nil }
+}
 
 // ObserveUsed tells fn the cap's count whenever a write or an eviction is committed.
 func (s *Store) ObserveUsed(fn func(used int64)) (stop func()) {

@@ -191,6 +191,59 @@ func TestRewritingWhatNobodyReadAllocatesNothing(t *testing.T) {
 	}
 }
 
+func TestRewritingAStringOrACounterAllocatesNothing(t *testing.T) {
+	s := open(t, store.Options{MaxBytes: 1 << 30, Eviction: store.EvictCold})
+	must(s.IncrBy("n", 1000, inHour))
+	must(s.HIncrBy("h", "n", 1000, inHour))
+	require.NoError(t, s.Set("k", "value", inHour))
+	must(s.Get("k")) // which costs only the next write, the one that is not counted
+	assert.Zero(t, testing.AllocsPerRun(10, func() {
+		_ = s.Set("k", "longer", inSecond)
+		must(s.SetIfEqual("k", "longer", "short", inHour))
+		must(s.IncrBy("n", 1, inHour))
+		_, _, _ = s.IncrEx("n", 1, inHour, store.IncrOptions[int64]{})
+		must(s.HIncrBy("h", "n", 1, inHour))
+	}))
+	assert.Equal(t, []string{"short", "1022", "1011"}, []string{must(s.Get("k")), must(s.Get("n")), must(s.HGet("h", "n"))})
+}
+
+// A string that nobody was given is overwritten in place, so each way of getting one is tried as
+// the only read between two writes.
+func TestAStringOutlastsTheNextWrite(t *testing.T) {
+	for _, padding := range []string{"", strings.Repeat(".", 300)} {
+		for name, read := range map[string]func(s *store.Store) string{
+			"Get":        func(s *store.Store) string { return must(s.Get("k")) },
+			"GetEx":      func(s *store.Store) string { return must(s.GetEx("k", inHour)) },
+			"MGet":       func(s *store.Store) string { return must(s.MGet("k"))[0].Value },
+			"GetOrLoad":  func(s *store.Store) string { return must(s.GetOrLoad(t.Context(), "k", stalls)) },
+			"GetWithTTL": func(s *store.Store) string { v, _, _ := s.GetWithTTL("k"); return v },
+			"GetSet":     func(s *store.Store) string { v, _, _ := s.GetSet("k", "mid"+padding, never); return v },
+			"an event": func(s *store.Store) string {
+				return heardOf(s, store.Rescheduled, func() { must(s.Expire("k", inHour, expiry.Always)) })[0].Value
+			},
+			"a rollback": func(s *store.Store) string {
+				_ = s.UpdateAll(func(tx *store.Tx) error { _ = tx.Set("k", "mid"+padding, never); return errAbort })
+				return strings.Clone(must(s.Get("k")))
+			},
+			"a snapshot": func(s *store.Store) string {
+				require.NoError(t, s.Set(keyIn(s, 0, "ballast"), strings.Repeat("b", 1<<20), never)) // so Save writes before it reads the key
+				key := keyIn(s, 63, "k")
+				require.NoError(t, s.Set(key, "old"+padding, never))
+				var out bytes.Buffer
+				require.NoError(t, s.Save(writerFunc(func(p []byte) (int, error) { _ = s.Set(key, "mid"+padding, never); return out.Write(p) })))
+				require.NoError(t, s.Restore(&out))
+				return must(s.Get(key))
+			},
+		} {
+			s := open(t, store.Options{})
+			require.NoError(t, s.Set("k", "old"+padding, never))
+			got := read(s)
+			require.NoError(t, s.Set("k", "new"+padding, never))
+			assert.Equal(t, "old"+padding, got, name)
+		}
+	}
+}
+
 // A page that grows, splits or merges is copied, but its long values are not.
 func TestALongValueOutlastsTheMovesOfItsField(t *testing.T) {
 	s, _ := openManual(t, store.Options{})

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -163,4 +164,25 @@ func TestAMockThatStartsAtUnixZero(t *testing.T) {
 	mock.Add(time.Millisecond)
 	assert.Equal(t, 1, s.Sweep())
 	assert.Equal(t, time.UnixMilli(1), heard.take()[0].Deadline)
+}
+
+func TestAStoreThatNothingReachesIsCollectedUnlessItHasASubscriber(t *testing.T) {
+	var stop func()
+	dropped := func(subscribe func(*store.Store)) (collected bool) {
+		s := must(store.New(store.Options{}))
+		require.NoError(t, s.Set("k", "v", inHour))
+		subscribe(s)
+		gone := s.WhetherCollected()
+		for range 20 { // a sweeper that is awake holds its store for a moment
+			runtime.GC()
+		}
+		return gone()
+	}
+	assert.True(t, dropped(func(*store.Store) {}))
+	assert.True(t, dropped(func(s *store.Store) { s.Subscribe(store.Expired, func(store.Event) {})() }))
+	assert.False(t, dropped(func(s *store.Store) { stop = s.Subscribe(store.Expired, func(store.Event) {}) }))
+	stop()
+	for range 20 { // and so its sweeper ends, or the run would fail for the goroutine that is left
+		runtime.GC()
+	}
 }

@@ -223,6 +223,10 @@ func (c *Caller) readInTransaction(k *Key, name string) error {
 // changing another key ends the handle.
 func (tx *Transaction) Open(key string) Key { return Key{Key: tx.caller.Group.Open(key, tx.Now)} }
 
+// HeldBytes returns about how much memory the transaction holds for its rollback and its commit,
+// for tests.
+func (tx *Transaction) HeldBytes() int64 { return tx.journal.Bytes() + tx.journal.HeardBytes() }
+
 // Label sets the origin of a transaction's further records.
 func (c *Caller) Label(origin *change.Origin) {
 	if c.tx != nil && c.usable(false) == nil {

@@ -73,7 +73,7 @@ func (g *Group) revert(r *change.Record, now deadline.Time) {
 	case r.Cause == change.Rescheduled:
 		k.SetDeadline(old.Deadline)
 	case old.IsHash:
-		k.install(old.Hash.Clone(r.Key)) // a snapshot may be reading the original
+		k.install(old.Hash.Clone(r.Key)) // an event, a snapshot or a renamed hash may share the original
 	default:
 		k.PutString(old.Value, old.Deadline)
 	}
