@@ -10,6 +10,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/durable/internal/wal"
+	"github.com/wilt/wilt/store/internal/engine"
 	"github.com/wilt/wilt/store/internal/page"
 )
 
@@ -60,8 +61,14 @@ func erasureDelay(bytes int64) time.Duration {
 // startFrom goes on from the files as they were found.
 func (j *journal) startFrom(f *found) {
 	c := &j.compactor
-	c.bytes, c.memory = f.image.SnapshotBytes, f.snapshotMemory
-	c.stale.Store(!f.image.Compact()) // Replay does not tell what was overwritten.
+	c.bytes, c.memory = f.image.Snapshot.Size, f.snapshotMemory
+	if !f.image.OnlySnapshot() { // Replay does not tell what was overwritten, or when.
+		c.stale.Store(true)
+		// The delay counts from the snapshot, or else restarts could put erasing off for good.
+		const settling = 10 * time.Second
+		delay := erasureDelay(c.bytes)
+		c.staleSince = time.Now().Add(-min(max(time.Since(f.image.Snapshot.Written), 0), delay-settling))
+	}
 	c.err = j.log.Tidy()
 	c.untidy = c.err != nil
 	j.log.AddWeight(f.extraWeight)
@@ -201,7 +208,7 @@ func (j *journal) compactLocked() (err error) {
 
 	start, memory, wasStale := time.Now(), j.memory(), false
 	bytes, err := j.log.Compact(func(w io.Writer, cut func()) error {
-		return j.core.Save(w, func() {
+		return j.core.Save(untilClosed{w, j.core}, func() {
 			wasStale = c.stale.Swap(false) || wasStale
 			cut()
 		})
@@ -227,6 +234,19 @@ func (j *journal) compactLocked() (err error) {
 	}
 	j.setBounds()
 	return err
+}
+
+// untilClosed gives up a snapshot once its store is closed, so that no successor waits for it.
+type untilClosed struct {
+	io.Writer
+	core *engine.Caller
+}
+
+func (w untilClosed) Write(p []byte) (int, error) {
+	if w.core.Closed() {
+		return 0, store.ErrClosed
+	}
+	return w.Writer.Write(p)
 }
 
 // backOff plans the attempt after one that failed. An attempt can fill what room there is,

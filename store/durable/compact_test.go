@@ -1,6 +1,8 @@
 package durable
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
 	"strings"
@@ -147,7 +149,6 @@ func TestABusyFullStoreComesBackAsItWas(t *testing.T) {
 	}
 }
 
-// Each compaction logs the untold expiries again, which must not call for the next.
 func TestUntoldExpiriesDoNotKeepAStoreCompacting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, release := simdisk.New(), make(chan struct{})
@@ -186,4 +187,95 @@ func TestAStoreWriteInsideATransactionDoesNotWaitForCompaction(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func holdUpSnapshots(d *simdisk.Disk, release chan struct{}) {
+	d.Before(func(op simdisk.Op) error {
+		if op.Name == "wilt.tmp" {
+			<-release
+		}
+		return nil
+	})
+}
+
+func TestASyncInsideATransactionDoesNotWaitForARestore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, release := simdisk.New(), make(chan struct{})
+		s := mustOpen(t, d, Options{}, scaled)
+		holdUpSnapshots(d, release)
+		restored := make(chan error)
+		go func() { restored <- s.Restore(bytes.NewReader(snapshotOf(s.Store))) }()
+		synctest.Wait()
+		assert.ErrorIs(t, s.Update([]string{"k"}, func(*store.Tx) error { return s.Sync() }), ErrUncertain)
+		close(release)
+		assert.NoError(t, <-restored)
+	})
+}
+
+func TestTheDirectoryKeepsItsBoundWithLargeWrites(t *testing.T) {
+	value := strings.Repeat("v", 8<<10)
+	for name, write := range map[string]func(*Store) error{
+		"values": func(s *Store) error { return s.Set("k", value, never) },
+		"transactions": func(s *Store) error {
+			return s.UpdateAll(func(tx *store.Tx) error {
+				for i := range 20 {
+					must(0, tx.Set(numbered("passing", i), value, never))
+					must(tx.Del(numbered("passing", i)))
+				}
+				return tx.Set("k", value, never)
+			})
+		},
+		"Restore": func(s *Store) error { return s.Restore(bytes.NewReader(snapshotOf(s.Store))) },
+	} {
+		d := simdisk.New()
+		s := mustOpen(t, d, Options{}, scaled)
+		require.NoError(t, s.Set("k", value, never))
+		bound := boundFor(s)
+		d.Before(func(simdisk.Op) error {
+			assert.LessOrEqual(t, sizeOf(d), bound, name)
+			return nil
+		})
+		var writers sync.WaitGroup
+		for range 32 {
+			writers.Go(func() { assert.NoError(t, errors.Join(write(s), write(s))) })
+		}
+		writers.Wait()
+		assert.Equal(t, contents(s), contents(mustOpen(t, d.AfterKill(), Options{}, scaled)), name)
+	}
+}
+
+func TestWaitingForACompactionEndsWithTheContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, release := simdisk.New(), make(chan struct{})
+		s := mustOpen(t, d, Options{}, scaled)
+		holdUpSnapshots(d, release)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		err := s.Bind(ctx).Set("k", strings.Repeat("v", int(2*scaled.slack)), never)
+		assert.ErrorIs(t, err, ErrUncertain)
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		close(release)
+		require.NoError(t, s.Sync())
+		assert.Len(t, contents(mustOpen(t, syncedPart(d), Options{}, scaled)), 1)
+	})
+}
+
+func TestCopiesOfALargeHashDoNotPileUpInTheLog(t *testing.T) {
+	d := simdisk.New()
+	s := mustOpen(t, d, Options{}, scaled)
+	for i := range 1000 {
+		must(s.HSet("h", numbered("f", i), "v", never))
+	}
+	// The runs are too short for any of them to reach the bound by itself.
+	for run := range 30 {
+		for range 3 {
+			require.NoError(t, s.Copy("h", "copy"))
+		}
+		require.NoError(t, s.Close())
+		s = mustOpen(t, d, Options{}, scaled)
+		const frame = 14
+		if run > 20 {
+			require.Less(t, s.DiskStats().LogBytes, int64(45*frame))
+		}
+	}
 }

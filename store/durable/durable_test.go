@@ -55,6 +55,7 @@ func TestOpenRefusesNonsense(t *testing.T) {
 	for _, options := range []Options{
 		{Sync: 2}, {LockWait: -1}, {Store: store.Options{MaxBytes: -1}},
 		{OnExpired: noteExpiry, Store: store.Options{DropEvents: true}},
+		{OnExpired: noteExpiry, NoListener: true}, {OnExpired: noteExpiry, ReadOnly: true}, {NoListener: true, ReadOnly: true},
 	} {
 		assert.ErrorIs(t, failure(Open("db", options)), store.ErrInvalidArgument)
 	}

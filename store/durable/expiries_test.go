@@ -2,6 +2,8 @@ package durable
 
 import (
 	"runtime"
+	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -217,6 +219,79 @@ func TestAHandlerThatPanicsIsToldAgainAfterTheNextOpen(t *testing.T) {
 	require.NoError(t, s.Close())
 	mustOpen(t, d, e.on(manual(clock)), uncompacted).Sweep()
 	assert.Equal(t, []string{"k=v@10"}, e.take())
+}
+
+func TestAnExpiryWhoseHandlerPanicsIsRetriedEverMoreSlowlyAndBlocksNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var mu sync.Mutex
+		calls := map[string]int{}
+		s := mustOpen(t, simdisk.New(), Options{OnExpired: func(_ *store.Store, e store.Event) {
+			mu.Lock()
+			defer mu.Unlock()
+			if calls[e.Value]++; e.Value == "poison" || e.Value == "passing" && calls[e.Value] == 1 {
+				panic(e.Value)
+			}
+		}}, uncompacted)
+		for _, value := range []string{"poison", "passing", "sound"} { // of one key, so that each must find its own debt
+			require.NoError(t, s.Set("k", value, expiry.After(time.Millisecond)))
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(5 * time.Minute)
+		mu.Lock()
+		defer mu.Unlock()
+		assert.Equal(t, map[string]int{"poison": 9, "passing": 2, "sound": 1}, calls)
+		assert.EqualValues(t, 1, s.DiskStats().Untold)
+	})
+}
+
+func TestADirectoryKeepsItsExpiriesUntilItHasNoListener(t *testing.T) {
+	for _, compact := range []bool{false, true} {
+		d, clock, e := simdisk.New(), at(0), &ears{}
+		run := func(options Options, key string) (stats DiskStats) {
+			s := mustOpen(t, d, options, uncompacted)
+			require.NoError(t, s.Set(key, "v", until(clock.Load()+1)))
+			clock.Add(1)
+			if s.Sweep(); compact {
+				require.NoError(t, s.Compact())
+			}
+			require.NoError(t, s.Close())
+			return s.DiskStats()
+		}
+		deaf := manual(clock)
+		deaf.NoListener = true
+
+		assert.False(t, run(manual(clock), "before").Listener)
+		require.NoError(t, mustOpen(t, d, e.on(manual(clock)), uncompacted).Close())
+		assert.EqualValues(t, 1, run(manual(clock), "kept").Untold)
+		run(e.on(manual(clock)), "heard")
+		assert.Equal(t, []string{"kept=v@2", "heard=v@3"}, e.take())
+
+		run(manual(clock), "dropped")
+		run(deaf, "unheard")
+		assert.False(t, run(manual(clock), "after").Listener)
+		run(e.on(manual(clock)), "again")
+		assert.Equal(t, []string{"again=v@7"}, e.take())
+	}
+}
+
+func TestExpiriesThatNobodyWorksOffHaveABound(t *testing.T) {
+	for _, handler := range []func(*store.Store, store.Event){nil, func(*store.Store, store.Event) { panic("poison") }} {
+		synctest.Test(t, func(t *testing.T) {
+			d := simdisk.New()
+			require.NoError(t, mustOpen(t, d, Options{OnExpired: noteExpiry}, roomy).Close())
+			options := Options{Store: store.Options{MaxBytes: 4 << 20}, OnExpired: handler}
+			s := mustOpen(t, d, options, roomy)
+			require.NoError(t, s.Set("login", "", never))
+			for range 5 {
+				require.NoError(t, s.Set("k", strings.Repeat("v", 1<<20-100), expiry.After(time.Millisecond)))
+				time.Sleep(5 * time.Second)
+			}
+			assert.ErrorIs(t, s.Set("k", "v", never), store.ErrBacklog)
+			assert.Equal(t, 1, must(s.Del("login")))
+			require.NoError(t, s.Close())
+			assert.NoError(t, mustOpen(t, d, Options{Store: options.Store, NoListener: true}, roomy).Set("k", "v", never))
+		})
+	}
 }
 
 func TestAHandlerMayClose(t *testing.T) {

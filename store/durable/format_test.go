@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"bytes"
 	"encoding/hex"
 	"math"
 	"os"
@@ -15,14 +16,30 @@ import (
 	"github.com/wilt/wilt/store/durable/internal/simdisk"
 )
 
-// The directory was left by a crash, with segments of 256 bytes. It must open
+// Each directory was left by a crash, with segments of 256 bytes. It must open
 // like this in every later release.
-func TestVersion1OpensWhole(t *testing.T) {
-	dir, clock, e := t.TempDir(), at(0), &ears{}
-	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "v1"))))
-	s := mustOpenPath(t, dir, e.on(manual(clock)))
-	s.Sweep()
+func TestEachVersionOpensWhole(t *testing.T) {
+	for _, version := range []string{"v1", "v2"} {
+		dir, e := t.TempDir(), &ears{}
+		require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", version))))
+		// A run with no handler must find that there is a listener.
+		s := mustOpenPath(t, dir, manual(at(0)))
+		assert.EqualValues(t, 17, s.DiskStats().DroppedBytes)
+		assert.True(t, s.DiskStats().Listener)
+		require.NoError(t, s.Close())
+		checkGolden(t, mustOpenPath(t, dir, e.on(manual(at(0)))), e)
+	}
+}
 
+func TestASnapshotOfVersion2IsRestoredWhole(t *testing.T) {
+	e := &ears{}
+	s := mustOpen(t, simdisk.New(), e.on(manual(at(0))), uncompacted)
+	require.NoError(t, s.Restore(bytes.NewReader(must(os.ReadFile("testdata/v2.snapshot")))))
+	checkGolden(t, s, e)
+}
+
+func checkGolden(t *testing.T, s *Store, e *ears) {
+	s.Sweep()
 	fields := map[string]modelEntry{"user": {"42", 0}, "token": {"abc", 4102444800002}, "": {"", 1<<46 - 1}}
 	assert.Equal(t, model{
 		"plain":        {modelEntry: modelEntry{"value and more", 0}},
@@ -34,7 +51,6 @@ func TestVersion1OpensWhole(t *testing.T) {
 		"renamed":      {Fields: fields},
 	}, contents(s))
 	assert.Equal(t, []string{"carried=over@5", "timer.f=1@10", "whole=map[a:2 b:3]@20"}, e.take())
-	assert.EqualValues(t, 17, s.DiskStats().DroppedBytes)
 }
 
 func TestTheManualsExampleIsWhatIsWrittenAndRead(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/durable/internal/disk"
 	"github.com/wilt/wilt/store/durable/internal/simdisk"
 )
 
@@ -34,6 +35,7 @@ func thinning() int {
 
 func TestMain(m *testing.M) {
 	runVictim()
+	runBenchmarkRole()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	goleak.VerifyTestMain(m)
 }
@@ -88,7 +90,7 @@ func must[T any](value T, err error) T {
 
 func numbered(prefix string, i int) string { return prefix + strconv.Itoa(i) }
 
-func mustOpen(t testing.TB, d *simdisk.Disk, options Options, sizes sizes) *Store {
+func mustOpen(t testing.TB, d disk.Dir, options Options, sizes sizes) *Store {
 	t.Helper()
 	s, err := open(d, options, sizes)
 	require.NoError(t, err)
@@ -122,6 +124,12 @@ func fill(d *simdisk.Disk) (free func()) {
 		}
 		return nil
 	})
+	return func() { d.Before(nil) }
+}
+
+// fail makes the disk refuse everything, until the result is called.
+func fail(d *simdisk.Disk) (mend func()) {
+	d.Before(func(simdisk.Op) error { return syscall.EIO })
 	return func() { d.Before(nil) }
 }
 

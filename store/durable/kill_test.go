@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -67,18 +68,26 @@ func TestKillingAProcessLosesNothing(t *testing.T) {
 		dir := t.TempDir()
 		random := rand.New(rand.NewPCG(1, uint64(mode)))
 		issued := map[int]int64{}
-		for round := range 4 * *soak {
-			killVictim(t, dir, mode, 1+random.IntN(2000), issued)
-			// Every other time, it is the next victim that recovers.
-			if round%2 == 1 {
-				checkVictim(t, dir, issued)
+		for round := range 6 * *soak {
+			tokens := 1 + random.IntN(2000)
+			// It is the next victim that recovers, a successor that has been following, or a cold Open.
+			switch round % 3 {
+			case 0:
+				killVictim(t, dir, mode, tokens, issued, func() {})
+			case 1:
+				opened := make(chan *Store)
+				killVictim(t, dir, mode, tokens, issued, func() { go func() { opened <- must(Open(dir, checking())) }() })
+				checkVictim(t, <-opened, issued)
+			case 2:
+				killVictim(t, dir, mode, tokens, issued, func() {})
+				checkVictim(t, mustOpenPath(t, dir, checking()), issued)
 			}
 		}
 	})
 }
 
-// killVictim kills a process once it has issued that many tokens.
-func killVictim(t *testing.T, dir string, mode Sync, tokens int, issued map[int]int64) {
+// killVictim kills a process once it has issued that many tokens. It calls running after the first.
+func killVictim(t *testing.T, dir string, mode Sync, tokens int, issued map[int]int64, running func()) {
 	victim := exec.CommandContext(t.Context(), os.Args[0])
 	victim.Env = append(os.Environ(), victimDir+"="+dir)
 	for name := range modes {
@@ -91,7 +100,8 @@ func killVictim(t *testing.T, dir string, mode Sync, tokens int, issued map[int]
 	must(victim.StdinPipe())
 	lines := bufio.NewScanner(must(victim.StdoutPipe()))
 	require.NoError(t, victim.Start())
-	for lines.Scan() {
+	for running = sync.OnceFunc(running); lines.Scan(); {
+		running()
 		var worker int
 		var token int64
 		must(fmt.Sscan(lines.Text(), &worker, &token))
@@ -106,10 +116,15 @@ func killVictim(t *testing.T, dir string, mode Sync, tokens int, issued map[int]
 	require.LessOrEqual(t, tokens, 0, "it ended by itself")
 }
 
-func checkVictim(t *testing.T, dir string, issued map[int]int64) {
+// checking is the options under which every timer is due.
+func checking() Options {
 	options := manual(at(time.Now().Add(time.Hour).UnixMilli()))
-	options.OnExpired = countTimer
-	s := mustOpenPath(t, dir, options)
+	options.OnExpired, options.LockWait = countTimer, time.Minute
+	return options
+}
+
+func checkVictim(t *testing.T, s *Store, issued map[int]int64) {
+	defer s.Close()
 	s.Sweep()
 	timers := 0
 	for w := range victimWorkers {

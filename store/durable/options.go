@@ -108,4 +108,4 @@ type sizes struct {
 	stalled int64
 }
 
-var realSizes = sizes{segment: 4 << 20, reserve: 4 << 20, slack: 24 << 20, small: 8 << 20, stalled: 64 << 20}
+var realSizes = sizes{segment: 4 << 20, reserve: 4 << 20, slack: 24 << 20, small: 16 << 20, stalled: 64 << 20}

@@ -52,7 +52,7 @@ func openView(dir disk.Dir, options store.Options, sizes sizes) (*Store, error) 
 }
 
 func (f *found) installView() *view {
-	v := &view{f.ledger, f.image.SnapshotBytes, f.image.LogBytes()}
+	v := &view{f.ledger, f.image.Snapshot.Size, f.image.LogBytes()}
 	f.core.SetLog(v)
 	f.stage.Install(func() {})
 	return v

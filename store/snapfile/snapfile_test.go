@@ -312,3 +312,38 @@ func TestConcurrentSavesEndWithTheLatestState(t *testing.T) {
 	require.NoError(t, f.Close())
 	assert.Equal(t, "8", saved(t, "db"))
 }
+
+func TestTheLockOutlivesItsFile(t *testing.T) {
+	needUnix(t) // Windows could not remove the directory afterwards.
+	t.Chdir(t.TempDir())
+	_, err := Open("db", newStore(t))
+	require.NoError(t, err)
+	runtime.GC()
+	runtime.GC()
+	_, err = Open("db", newStore(t))
+	assert.ErrorIs(t, err, ErrLocked)
+}
+
+func TestARemovedLockLosesNoSave(t *testing.T) {
+	needUnix(t)
+	t.Chdir(t.TempDir())
+	first, _ := mustOpen(t, "db")
+	require.NoError(t, errors.Join(first.Save(), os.Remove("db.lock"), first.Save()))
+	_, err := Open("db", newStore(t))
+	require.ErrorIs(t, err, ErrLocked, "Save has made the lock anew")
+
+	require.NoError(t, os.Remove("db.lock"))
+	save(t, "db", "the second store's")
+	assert.ErrorIs(t, first.Save(), ErrLocked)
+	assert.ErrorIs(t, first.Save(), ErrLocked)
+	assert.Equal(t, "the second store's", saved(t, "db"))
+}
+
+func TestABackupWithAListenerIsLeftAlone(t *testing.T) {
+	backup, err := os.ReadFile("../durable/testdata/v2.snapshot")
+	require.NoError(t, err)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("db", backup, 0o600))
+	_, err = Open("db", newStore(t))
+	assert.ErrorIs(t, err, ErrHasListener)
+}

@@ -2,7 +2,10 @@
 // an interface, so that tests can cut its power.
 package disk
 
-import "io"
+import (
+	"io"
+	"time"
+)
 
 // HeadName is the file that every store has. Its owner is that of the others.
 const HeadName = "wilt.head"
@@ -12,8 +15,7 @@ const HeadName = "wilt.head"
 type Dir interface {
 	// List returns the names in order.
 	List() ([]string, error)
-	// Size returns the length of a file.
-	Size(name string) (int64, error)
+	Stat(name string) (Info, error)
 	// Open opens a file for reading. It stays readable if it is removed.
 	Open(name string) (File, error)
 
@@ -29,6 +31,12 @@ type Dir interface {
 	Rename(from, to string) error
 	Remove(name string) error
 	Sync() error
+}
+
+// Info describes a file.
+type Info struct {
+	Size    int64
+	Written time.Time
 }
 
 // File is an open file. What WriteAt has written survives the process.

@@ -129,13 +129,13 @@ func (d *OS) List() ([]string, error) {
 	return names, err
 }
 
-// Size implements [Dir].
-func (d *OS) Size(name string) (int64, error) {
+// Stat implements [Dir].
+func (d *OS) Stat(name string) (Info, error) {
 	info, err := d.root.Stat(name)
 	if err != nil {
-		return 0, err
+		return Info{}, err
 	}
-	return info.Size(), nil
+	return Info{info.Size(), info.ModTime()}, nil
 }
 
 // Open implements [Dir].

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/wilt/wilt/store/durable/internal/disk"
 	"github.com/wilt/wilt/store/internal/osfile"
@@ -41,6 +42,7 @@ type Disk struct {
 type inode struct {
 	cached, stable []byte
 	dirty          map[int]bool // by sector
+	written        time.Time
 }
 
 // New returns an empty disk.
@@ -117,7 +119,7 @@ func (d *Disk) AfterKill() *Disk {
 		to := map[string]*inode{}
 		for name, n := range from {
 			if copies[n] == nil {
-				copies[n] = &inode{slices.Clone(n.cached), slices.Clone(n.stable), maps.Clone(n.dirty)}
+				copies[n] = &inode{slices.Clone(n.cached), slices.Clone(n.stable), maps.Clone(n.dirty), n.written}
 			}
 			to[name] = copies[n]
 		}
@@ -169,7 +171,7 @@ func resized(data []byte, size int) []byte {
 func (d *Disk) Put(name string, data []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	n := &inode{slices.Clone(data), slices.Clone(data), map[int]bool{}}
+	n := &inode{slices.Clone(data), slices.Clone(data), map[int]bool{}, time.Now()}
 	d.names[name], d.stable[name] = n, n
 }
 
@@ -191,14 +193,15 @@ func (d *Disk) List() ([]string, error) {
 	return slices.Sorted(maps.Keys(d.names)), nil
 }
 
-// Size implements [disk.Dir].
-func (d *Disk) Size(name string) (int64, error) {
+// Stat implements [disk.Dir].
+func (d *Disk) Stat(name string) (disk.Info, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.names[name] == nil {
-		return 0, fs.ErrNotExist
+	n := d.names[name]
+	if n == nil {
+		return disk.Info{}, fs.ErrNotExist
 	}
-	return int64(len(d.names[name].cached)), nil
+	return disk.Info{Size: int64(len(n.cached)), Written: n.written}, nil
 }
 
 // Open implements [disk.Dir].
@@ -285,7 +288,7 @@ func (f *file) WriteAt(p []byte, offset int64) (int, error) {
 			return 0, err
 		}
 	}
-	n.cached = resized(n.cached, max(end, len(n.cached)))
+	n.cached, n.written = resized(n.cached, max(end, len(n.cached))), time.Now()
 	for at := start; at < end; at += sector - at%sector {
 		n.dirty[at/sector] = true
 	}

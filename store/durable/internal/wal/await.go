@@ -180,12 +180,7 @@ func (l *Log) Settle() error {
 	if err := l.attempt(l.verify); err != nil {
 		return err
 	}
-	l.writing.Lock()
-	unwritten := l.write()
-	if unwritten == nil {
-		l.keepReserve()
-	}
-	l.writing.Unlock()
+	unwritten := l.resumeWriting()
 	if err := l.attempt(l.sync); err != nil {
 		return err
 	}

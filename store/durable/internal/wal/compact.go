@@ -29,6 +29,7 @@ func (l *Log) Compact(save Saver, small bool) (size int64, err error) {
 	if err == nil {
 		err = l.switchTo(cut, size, restart)
 	}
+	defer func() { _ = l.resumeWriting() }() // Either way, a file has given back its room.
 	if l.doubtful = err != nil; l.doubtful {
 		if l.hasGap() {
 			_ = l.raise(&l.broken, err) // Those who wait for the snapshot must not wait for good.
@@ -39,11 +40,6 @@ func (l *Log) Compact(save Saver, small bool) (size int64, err error) {
 	// Only now is there room for the log to grow.
 	l.base.Store(cut)
 	l.extra.Add(-extra)
-	l.writing.Lock()
-	if l.allocated = 0; l.write() == nil {
-		l.keepReserve()
-	}
-	l.writing.Unlock()
 	return size, err
 }
 

@@ -17,8 +17,8 @@ import (
 type Image struct {
 	// Fresh says that the directory has never held a store.
 	Fresh bool
-	// SnapshotBytes is the size of the snapshot that the head names.
-	SnapshotBytes int64
+	// Snapshot describes the snapshot that the head names, if there is one.
+	Snapshot disk.Info
 
 	dir      disk.Dir
 	names    []string
@@ -104,7 +104,7 @@ func (im *Image) openFiles(stated []byte) (err error) {
 		im.head.cut = slices.Max(cuts)
 	}
 	if name := snapshots.name(im.head.cut); im.head.cut > 0 {
-		im.SnapshotBytes, _ = im.dir.Size(name)
+		im.Snapshot, _ = im.dir.Stat(name)
 		if !im.loaded {
 			closeFile(im.snapshot)
 			if im.snapshot, err = openIfExists(im.dir, name); err != nil {
@@ -168,8 +168,8 @@ func whole(f disk.File) *io.SectionReader { return io.NewSectionReader(f, 0, mat
 // Cut returns the position of the snapshot that the head names.
 func (im *Image) Cut() uint64 { return im.head.cut }
 
-// Compact reports whether the files hold nothing but the snapshot.
-func (im *Image) Compact() bool { return im.end == im.head.cut && im.end%im.head.segmentSize == 0 }
+// OnlySnapshot reports whether the files hold nothing but the snapshot.
+func (im *Image) OnlySnapshot() bool { return im.end == im.head.cut && im.end%im.head.segmentSize == 0 }
 
 // LogBytes returns how much of the log has been replayed since the cut.
 func (im *Image) LogBytes() int64 { return int64(im.end - im.head.cut) }

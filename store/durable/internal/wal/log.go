@@ -71,7 +71,7 @@ type Log struct {
 
 // Options configures a log.
 type Options struct {
-	// Reserve is how many bytes are kept allocated past the end.
+	// Reserve is how many bytes are kept allocated past the end, up to a segment.
 	Reserve uint64
 	// Changed is told when the log is held, or begins or ceases to refuse. It must not wait.
 	Changed func()

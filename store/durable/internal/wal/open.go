@@ -17,6 +17,7 @@ func (im *Image) newLog(options Options, end uint64) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Reserve = min(options.Reserve, im.head.segmentSize)
 	l := &Log{
 		dir: im.dir, options: options, size: im.head.segmentSize,
 		syncing: make(semaphore, 1), head: im.head, headFile: f, sizes: map[string]int64{},
@@ -62,10 +63,11 @@ func (im *Image) resume(l *Log, torn bool) error {
 		return err
 	}
 	for n := l.head.cut / l.size; n < im.end/l.size; n++ {
-		l.sizes[segments.name(n)], _ = l.dir.Size(segments.name(n)) // verify finds what is missing
+		info, _ := l.dir.Stat(segments.name(n)) // verify finds what is missing
+		l.sizes[segments.name(n)] = info.Size
 	}
 	if l.head.cut > 0 {
-		l.sizes[snapshots.name(l.head.cut)] = im.SnapshotBytes
+		l.sizes[snapshots.name(l.head.cut)] = im.Snapshot.Size
 	}
 	if err := l.sync(); err != nil {
 		return err

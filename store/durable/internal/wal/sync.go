@@ -148,7 +148,7 @@ func (l *Log) verify() error {
 		}
 	}
 	for name, want := range sizes {
-		if size, err := l.dir.Size(name); err != nil || size < want {
+		if info, err := l.dir.Stat(name); err != nil || info.Size < want {
 			return tampered(name)
 		}
 	}

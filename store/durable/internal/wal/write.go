@@ -35,6 +35,17 @@ func (l *Log) writeUpTo(position uint64) {
 	}
 }
 
+// resumeWriting is stage 2 for a log that may be stuck, and mends the reserve too.
+func (l *Log) resumeWriting() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	err := l.write()
+	if err == nil {
+		l.keepReserve()
+	}
+	return err
+}
+
 // write moves the buffer to the segments. It needs l.writing, as all below does.
 func (l *Log) write() error {
 	if err := l.broken.get(); err != nil {
@@ -123,7 +134,8 @@ func (l *Log) segment(number uint64) (*segment, error) {
 	}
 	s := &segment{File: f, number: number}
 	l.open = slices.Insert(l.open, at, s)
-	s.length, err = l.dir.Size(name)
+	info, err := l.dir.Stat(name)
+	s.length = info.Size
 	return s, err
 }
 
