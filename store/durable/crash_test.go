@@ -31,9 +31,10 @@ type history struct {
 	saved      []byte // for Restore
 	savedState model
 
-	// The operations numbered from faultFrom up to faultTo fail. With a fault,
+	// The operations numbered from faultFrom up to faultTo fail with fault. With a fault,
 	// crashes are noted only just after it.
 	faultFrom, faultTo int
+	fault              error
 
 	mu       sync.Mutex // guards the rest, which the disk's hook uses
 	luck     *rand.Rand
@@ -76,7 +77,7 @@ func (h *history) beforeOp(op simdisk.Op) error {
 		h.noteCrashes(fmt.Sprintf("before operation %d, %v", h.ops, op))
 	}
 	if h.ops >= h.faultFrom && h.ops < h.faultTo {
-		return syscall.EIO
+		return h.fault
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func (h *history) conclude(err error, synced bool) {
 	if !h.faulty() {
 		require.NoError(h.t, err)
 	} else if err != nil {
-		require.ErrorIs(h.t, err, syscall.EIO)
+		require.ErrorIs(h.t, err, h.fault)
 	}
 	if err == nil && h.store.DiskStats().Failure == nil {
 		h.promise(synced)
@@ -132,6 +133,7 @@ func (h *history) conclude(err error, synced bool) {
 		// No fault lasts, so this ends. The store is then as good as synced.
 		for h.store.DiskStats().Failure != nil {
 			time.Sleep(time.Second)
+			synctest.Wait()
 		}
 		h.store.Sweep()
 		if errors.Is(err, ErrUncertain) {
@@ -194,7 +196,7 @@ func (h *history) close() {
 	if err := h.store.Close(); err == nil {
 		h.promise(true)
 	} else {
-		require.True(h.t, h.faulty() && errors.Is(err, syscall.EIO), "%v", err)
+		require.True(h.t, h.faulty() && errors.Is(err, h.fault), "%v", err)
 	}
 }
 
@@ -239,7 +241,7 @@ func (h *history) open(d *simdisk.Disk) {
 	d.Before(h.beforeOp)
 	var err error
 	for h.store, err = open(d, h.options(h.clock), tiny); err != nil; h.store, err = open(d, h.options(h.clock), tiny) {
-		require.True(h.t, h.faulty() && errors.Is(err, syscall.EIO), "%v", err)
+		require.True(h.t, h.faulty() && errors.Is(err, h.fault), "%v", err)
 	}
 	s := h.store
 	if h.random.IntN(2) == 0 { // as a long transaction is
@@ -274,15 +276,19 @@ func TestACrashAtEveryStep(t *testing.T) {
 	})
 }
 
-func TestAFailureOfEveryOperation(t *testing.T) {
+func TestAFailureOfEveryOperation(t *testing.T) { failEveryOperation(t, syscall.EIO, 0) }
+
+func TestAFullDiskAtEveryOperation(t *testing.T) { failEveryOperation(t, syscall.ENOSPC, 1000) }
+
+func failEveryOperation(t *testing.T, fault error, firstSeed uint64) {
 	const steps = 30
 	forModes(t, func(t *testing.T, mode Sync) {
-		for seed := range uint64(*soak) {
+		for seed := firstSeed; seed < firstSeed+uint64(*soak); seed++ {
 			// The last history ends before its fault.
 			for n, ops := 1, 1; n <= ops; n += thinning() {
 				synctest.Test(t, func(t *testing.T) {
 					h := newHistory(t, mode, seed)
-					h.faultFrom, h.faultTo = n, n+[]int{1, 1, 2, 9}[(n+int(seed))%4]
+					h.faultFrom, h.faultTo, h.fault = n, n+[]int{1, 1, 2, 9}[(n+int(seed))%4], fault
 					ops = h.run(steps)
 				})
 			}

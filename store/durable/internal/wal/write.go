@@ -74,7 +74,10 @@ func (l *Log) write() error {
 		_ = l.reserveFrom(end)
 	}
 	l.written.advance(end)
-	l.clear(&l.stuck)
+	if l.stuck.get() != nil {
+		l.clear(&l.stuck)
+		l.synced.wanted.Send() // These frames are overdue.
+	}
 	return nil
 }
 
