@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/wilt/wilt/clock"
@@ -66,8 +65,7 @@ func rehearse(f *os.File) error {
 	if err := s.Restore(contents); err != nil {
 		return err
 	}
-	_, err = f.Seek(0, io.SeekStart)
-	return err
+	return rewind(f)
 }
 
 func salvage(dir string, std console) error {

@@ -51,12 +51,19 @@ func export(ctx context.Context, path string, std console) error {
 	return nil
 }
 
+func rewind(snapshot io.Seeker) error {
+	if _, err := snapshot.Seek(0, io.SeekStart); err != nil {
+		return fmt.Errorf("the snapshot must be a file, not a pipe: %w", err)
+	}
+	return nil
+}
+
 // exportVerified makes a dry run first, as the receiver obeys commands when
 // they arrive and would be left with half of a damaged snapshot.
 func exportVerified(ctx context.Context, out io.Writer, snapshot io.ReadSeeker, progress io.Writer) error {
 	pass := func(label string, out io.Writer) error {
-		if _, err := snapshot.Seek(0, io.SeekStart); err != nil {
-			return fmt.Errorf("the snapshot must be a file, not a pipe: %w", err)
+		if err := rewind(snapshot); err != nil {
+			return err
 		}
 		show := func(t transfer.Totals) { fmt.Fprintf(progress, "\r%s %d keys, %d fields", label, t.Keys, t.Fields) }
 		totals, err := transfer.Export(ctx, out, snapshot, transfer.Options{Progress: show})

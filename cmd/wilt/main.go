@@ -1,4 +1,10 @@
-// Wilt runs Redis commands on a store in which keys and hash fields expire.
+// Wilt runs Redis commands on a store in which keys and hash fields expire. It
+// also serves the store to Redis clients, and backs up and restores its directory.
+//
+//	echo 'SET greeting hello EX 60' | wilt --dir data
+//	wilt serve --dir data
+//	wilt backup data backup.wilt
+//
 // See "wilt --help", or docs/cli.md.
 package main
 
