@@ -142,7 +142,7 @@ func TestThePolicyStaysSmallWhateverRemovesTheEntries(t *testing.T) {
 	}
 }
 
-func TestARestartKeepsTheEntriesAndRelearnsTheirHeat(t *testing.T) {
+func TestARestartKeepsTheEntriesAndRelearnsTheirUsage(t *testing.T) {
 	sh := shapes["small hashes"]
 	before, _ := openManual(t, cold)
 	sh.heat(before, 0, 600, 12)

@@ -7,41 +7,41 @@ import (
 
 // array is the part of a table that a Frozen holds.
 //
-// It is open addressing with its entries sorted by place: an entry sits at its
+// It is open addressing with its entries sorted by their sortKey: an entry sits at its
 // home or, pushed by earlier ones, in the unbroken run after it. So a miss ends
 // early, resizing is one pass, and a scan resumes from a position. The last
 // entry is always empty, which ends every run.
 type array struct {
 	entries []entry
-	homes   int      // entries that can be a home; the rest take the overflow
-	shuffle *shuffle // nil while each key's place is its position
+	homes   int      // entries that can be a home; the rest let the last run grow
+	shuffle *shuffle // nil while each sortKey is its position
 }
 
 type entry struct {
-	object *Object // nil if the entry is empty
-	place  uint32
-	marks  uint32 // a string's Usage, or else hashMark and the cache lines to prefetch
+	object  *Object // nil if the entry is empty
+	sortKey uint32
+	flags   uint32 // a string's Usage, or else hashFlag and the cache lines to prefetch
 }
 
-// hashMark says that the object is a hash, without a cache miss to find out.
-const hashMark = 1 << 30
+// hashFlag says that the object is a hash, without a cache miss to find out.
+const hashFlag = 1 << 30
 
-func newEntry(o *Object, place uint32) entry {
+func newEntry(o *Object, sortKey uint32) entry {
 	switch o.kind() {
 	case kindString:
-		return entry{o, place, 0}
+		return entry{o, sortKey, 0}
 	case kindSmall:
-		return entry{o, place, hashMark | smallLines}
+		return entry{o, sortKey, hashFlag | smallLines}
 	default:
-		return entry{o, place, hashMark | bigLines}
+		return entry{o, sortKey, hashFlag | bigLines}
 	}
 }
 
 // lines returns how much of the object to fetch. It loads atomically, since readers who
-// share the lock may be heating a string.
+// share the lock may be changing a string's Usage.
 func (e *entry) lines() int {
-	if marks := atomic.LoadUint32(&e.marks); marks&hashMark != 0 {
-		return int(marks - hashMark)
+	if flags := atomic.LoadUint32(&e.flags); flags&hashFlag != 0 {
+		return int(flags - hashFlag)
 	}
 	return stringLines
 }
@@ -53,26 +53,26 @@ func newArray(keys int) array {
 	return array{entries: entries[:cap(entries)], homes: homes}
 }
 
-func (a *array) home(place uint32) int { return int(uint64(place) * uint64(a.homes) >> 32) }
+func (a *array) home(sortKey uint32) int { return int(uint64(sortKey) * uint64(a.homes) >> 32) }
 
-// seek returns where a run would hold place: the first index from its home on
-// that is empty or has no smaller place. The array must have entries.
-func (a *array) seek(place uint32) int {
-	at := a.home(place)
-	for a.entries[at].object != nil && a.entries[at].place < place {
+// seek returns where a run would hold sortKey: the first index from its home on
+// that is empty or has no smaller one. The array must have entries.
+func (a *array) seek(sortKey uint32) int {
+	at := a.home(sortKey)
+	for a.entries[at].object != nil && a.entries[at].sortKey < sortKey {
 		at++
 	}
 	return at
 }
 
-// has reports whether a key with that place is at an index.
-func (a *array) has(at int, place uint32) bool {
-	return a.entries[at].object != nil && a.entries[at].place == place
+// has reports whether an entry with that sortKey is at an index.
+func (a *array) has(at int, sortKey uint32) bool {
+	return a.entries[at].object != nil && a.entries[at].sortKey == sortKey
 }
 
 // add puts e at the index at, and pushes the rest of its run up to the index last.
 func (a *array) add(e entry) (at, last int) {
-	at = a.seek(e.place)
+	at = a.seek(e.sortKey)
 	for last = at; a.entries[last].object != nil; {
 		last++
 	}
@@ -86,7 +86,7 @@ func (a *array) add(e entry) (at, last int) {
 // home, and returns the index that has become empty.
 func (a *array) drop(at int) (emptied int) {
 	end := at + 1
-	for a.entries[end].object != nil && a.home(a.entries[end].place) < end {
+	for a.entries[end].object != nil && a.home(a.entries[end].sortKey) < end {
 		end++
 	}
 	copy(a.entries[at:], a.entries[at+1:end])
@@ -106,18 +106,18 @@ func (a *array) reach(at int) {
 
 // resized returns a's entries in an array for that many keys, and how far from
 // home the furthest one is there.
-func (a *array) resized(keys int) (next array, lag int) {
+func (a *array) resized(keys int) (next array, probe int) {
 	next = newArray(keys)
 	next.shuffle = a.shuffle
 	at := -1
 	for _, e := range a.entries {
 		if e.object != nil {
-			home := next.home(e.place)
+			home := next.home(e.sortKey)
 			at = max(at+1, home)
-			lag = max(lag, at-home)
+			probe = max(probe, at-home)
 			next.reach(at)
 			next.entries[at] = e
 		}
 	}
-	return next, lag
+	return next, probe
 }

@@ -13,12 +13,15 @@ import (
 type big struct {
 	hashHeader
 	directory directory
-	lineage
+	// generation counts the clones that led to this one. A page of an earlier generation is
+	// shared with the original, and is copied before it is changed.
+	generation uint32
+
 	key       string
 	count     int
 	leafBytes int
-	index     deadline.Index // each leaf's due, under its first position
-	horizon   horizon
+	index     deadline.Index // each leaf's minDeadline, under its first position
+	latest    latest
 }
 
 // newBig returns a hash whose leaves are yet to be entered.
@@ -29,19 +32,19 @@ func newBig(key string, until deadline.Time, depth uint8) *big {
 	return b
 }
 
-// enter links a leaf whose fields are new to b.
-func (b *big) enter(position uint32, l leaf) {
+// addLeaf links a leaf whose fields are new to b.
+func (b *big) addLeaf(position uint32, l leaf) {
 	b.link(position, l)
 	b.count += int(l.count)
 	for _, s := range l.slots() {
-		b.horizon.add(l.record(s).deadline())
+		b.latest.add(l.record(s).deadline())
 	}
 }
 
 // promote returns the small hash p as a big one.
 func promote(p *page, key string) *big {
 	b := newBig(key, p.deadline, 0)
-	b.enter(0, leaf{page: p}.rebuilt("", 0))
+	b.addLeaf(0, leaf{page: p}.rebuilt("", 0))
 	return b
 }
 
@@ -63,7 +66,6 @@ func (b *big) clone(key string) *big {
 	clone := b.successor()
 	clone.key = strings.Clone(key)
 	clone.index = b.index.Clone()
-	clone.floor, clone.loans = clone.generation, nil
 	return clone
 }
 
@@ -84,7 +86,7 @@ type edit struct {
 	leaf
 	before      leaf
 	position    uint32
-	dueBefore   deadline.Time
+	minBefore   deadline.Time
 	bytesBefore int
 	countBefore uint16
 }
@@ -92,11 +94,9 @@ type edit struct {
 // open begins a change to the leaf at position, which close must end.
 func (b *big) open(position uint32) edit {
 	l := b.directory.leafAt(position)
-	e := edit{l, l, position, l.due, l.bytes(), l.count}
+	e := edit{l, l, position, l.minDeadline, l.bytes(), l.count}
 	if l.owner != b.generation {
-		if b.borrows(l.page) {
-			e.leaf = l.rebuilt("", 0)
-		}
+		e.leaf = l.rebuilt("", 0)
 		e.owner = b.generation
 	}
 	return e
@@ -106,10 +106,10 @@ func (b *big) close(e *edit) {
 	b.count += int(e.count) - int(e.countBefore)
 	b.leafBytes += e.bytes() - e.bytesBefore
 	if e.leaf != e.before {
-		b.directory.point(e.position, e.depth, e.leaf)
+		b.directory.set(e.position, e.depth, e.leaf)
 	}
-	if e.due != e.dueBefore {
-		b.refile(start(e.position, e.depth), e.dueBefore, e.due)
+	if e.minDeadline != e.minBefore {
+		b.reindex(start(e.position, e.depth), e.minBefore, e.minDeadline)
 	}
 }
 
@@ -120,28 +120,28 @@ func (b *big) ownAll() {
 	}
 }
 
-func (b *big) refile(first uint32, from, to deadline.Time) {
+func (b *big) reindex(first uint32, from, to deadline.Time) {
 	b.index.Move(first, from, to)
-	_, b.due = b.index.Earliest()
+	_, b.minDeadline = b.index.Earliest()
 }
 
 // link enters a new leaf in the directory, the index and the totals.
 func (b *big) link(position uint32, l leaf) {
-	b.directory.point(position, l.depth, l)
-	b.refile(start(position, l.depth), deadline.Never, l.due)
+	b.directory.set(position, l.depth, l)
+	b.reindex(start(position, l.depth), deadline.Never, l.minDeadline)
 	b.leafBytes += l.bytes()
 }
 
 // unlink undoes link, for a leaf that others are about to replace.
 func (b *big) unlink(position uint32, l leaf) {
-	b.directory.erase(position, l.depth)
-	b.refile(start(position, l.depth), l.due, deadline.Never)
+	b.directory.unset(position, l.depth)
+	b.reindex(start(position, l.depth), l.minDeadline, deadline.Never)
 	b.leafBytes -= l.bytes()
 }
 
-// blank returns an empty leaf of b's own, otherwise like l.
-func (b *big) blank(l leaf, depth uint8, room int) leaf {
-	p := l.blank("", room)
+// emptyLike returns an empty leaf of b's own, otherwise like l.
+func (b *big) emptyLike(l leaf, depth uint8, room int) leaf {
+	p := l.emptyLike("", room)
 	p.depth, p.owner = depth, b.generation
 	return leaf{page: p}
 }
@@ -166,17 +166,17 @@ func (b *big) split(full leaf, position uint32, config *Config) {
 		room[min(positions[i]&bit, 1)] += slotSize + full.record(s).size()
 	}
 
-	b.directory.deepen(depth, b.count)
+	b.directory.grow(depth, b.count)
 	b.unlink(position, full)
 	// Each bit that all the fields share leaves the other side of it empty.
 	for shared := full.depth + 1; shared < depth; shared++ {
-		b.link(position^uint32(width(shared)), b.blank(full, shared, 0))
+		b.link(position^uint32(width(shared)), b.emptyLike(full, shared, 0))
 	}
 	for side, at := range [...]uint32{position &^ bit, position | bit} {
-		half := b.blank(full, depth, room[side]+room[side]/8)
+		half := b.emptyLike(full, depth, room[side]+room[side]/8)
 		for i, s := range full.loadSlots {
 			if positions[i]&bit == at&bit {
-				half.adopt(full, s)
+				half.copyRecord(full, s)
 			}
 		}
 		b.link(at, half)
@@ -192,10 +192,10 @@ func (b *big) merge(position uint32, l leaf) {
 		if sibling.depth != l.depth || l.count+sibling.count > maxFields/2 {
 			return
 		}
-		joined := b.blank(l, l.depth-1, l.live()+sibling.live())
+		joined := b.emptyLike(l, l.depth-1, l.live()+sibling.live())
 		for _, part := range [...]leaf{l, sibling} {
 			for _, s := range part.loadSlots {
-				joined.adopt(part, s)
+				joined.copyRecord(part, s)
 			}
 		}
 		b.unlink(position, l)

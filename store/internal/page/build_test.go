@@ -29,17 +29,17 @@ func TestBuilder(t *testing.T) {
 			names  []string
 			values []string
 		}{
-			"one":           {names(1), []string{""}},
-			"a full page":   {names(maxFields), []string{"v"}},
-			"one more":      {names(maxFields + 1), []string{"v"}},
-			"many":          {names(3000), []string{"", "value", long[1:], long}},
-			"in lanes":      {slices.Repeat(names(fieldsForLanes+1001), 2), []string{"1", "2"}},
-			"a full lane":   {names(fieldsForLanes), []string{"v"}},
-			"long in lanes": {append([]string{long}, names(fieldsForLanes)...), []string{"", long, "v"}},
-			"long texts":    {[]string{"f", long, "g"}, []string{long, "v"}},
-			"a repeat":      {[]string{"f", "g", "f"}, []string{"1", "2", "3"}},
-			"only repeats":  {slices.Repeat([]string{"f"}, 20_000), []string{long[1:], long, "v"}},
-			long:            {names(2), []string{"v"}},
+			"one":                  {names(1), []string{""}},
+			"a full page":          {names(maxFields), []string{"v"}},
+			"one more":             {names(maxFields + 1), []string{"v"}},
+			"many":                 {names(3000), []string{"", "value", long[1:], long}},
+			"partitioned":          {slices.Repeat(names(fieldsToPartition+1001), 2), []string{"1", "2"}},
+			"just partitioned":     {names(fieldsToPartition), []string{"v"}},
+			"partitioned and long": {append([]string{long}, names(fieldsToPartition)...), []string{"", long, "v"}},
+			"long texts":           {[]string{"f", long, "g"}, []string{long, "v"}},
+			"a repeat":             {[]string{"f", "g", "f"}, []string{"1", "2", "3"}},
+			"only repeats":         {slices.Repeat([]string{"f"}, 20_000), []string{long[1:], long, "v"}},
+			long:                   {names(2), []string{"v"}},
 		} {
 			want[key] = map[string]Field{}
 			for i, name := range shape.names {

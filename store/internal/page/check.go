@@ -20,24 +20,24 @@ func (t *Table) Check(config *Config) error {
 		count++
 		key := e.object.Key()
 		var err error
-		switch home := t.home(e.place); {
-		case e.place != t.place(config.Hash(key).Position()) || e.place < previous:
+		switch home := t.home(e.sortKey); {
+		case e.sortKey != t.sortKey(config.Hash(key).Position()) || e.sortKey < previous:
 			err = errors.New("out of order")
 		case home > at || home <= lastEmpty || at == len(t.entries)-1:
 			err = errors.New("not in the run from its home")
-		case t.shuffle == nil && at-home > maxLag:
+		case t.shuffle == nil && at-home > maxProbe:
 			err = errors.New("too far from its home")
-		case (e.object.IsHash() || e.marks&hashMark != 0) && e != newEntry(e.object, e.place):
+		case (e.object.IsHash() || e.flags&hashFlag != 0) && e != newEntry(e.object, e.sortKey):
 			err = errors.New("marked as another kind")
-		case e.object.MinDeadline() < t.zones.dues[prefix(e.place, t.zones.depth)]:
-			err = errors.New("due before its zone")
+		case e.object.MinDeadline() < t.buckets.minDeadlines[prefix(e.sortKey, t.buckets.depth)]:
+			err = errors.New("expires before its bucket's minDeadline")
 		default:
 			err = e.object.check(config)
 		}
 		if err != nil {
 			return fmt.Errorf("key %q: %w", key, err)
 		}
-		previous = e.place
+		previous = e.sortKey
 	}
 	if count != t.count || count > 0 && (t.load() < shrinkLoad || t.load() > growLoad) {
 		return fmt.Errorf("table counts %d keys and holds %d in %d homes", t.count, count, t.homes)
@@ -45,11 +45,11 @@ func (t *Table) Check(config *Config) error {
 	if err := t.checkOrder(); err != nil {
 		return err
 	}
-	dues := map[uint32]deadline.Time{}
-	for i, due := range t.zones.dues {
-		dues[zoneID(uint32(uint64(i)*width(t.zones.depth)))] = due
+	minDeadlines := map[uint32]deadline.Time{}
+	for i, minDeadline := range t.buckets.minDeadlines {
+		minDeadlines[bucketID(uint32(uint64(i)*width(t.buckets.depth)))] = minDeadline
 	}
-	return checkIndex(&t.zones.index, dues)
+	return checkIndex(&t.buckets.index, minDeadlines)
 }
 
 // checkOrder verifies that a scan meets every key, in order of position.
@@ -83,14 +83,14 @@ func (o *ordered[V]) check(want int) error {
 }
 
 func (d *directory) check(fields int) error {
-	outliers, unfilled := 0, len(d.entries)
+	overflow, unfilled := 0, len(d.entries)
 	for first, l := range d.leaves() {
 		entries := d.filledBy(first, l.depth)
 		if slices.ContainsFunc(entries, func(entry leaf) bool { return entry != l }) {
 			return fmt.Errorf("leaf %#x does not fill its entries", first)
 		}
 		if unfilled -= len(entries); entries == nil {
-			outliers++
+			overflow++
 		}
 	}
 	for _, entry := range d.entries {
@@ -98,26 +98,26 @@ func (d *directory) check(fields int) error {
 			unfilled--
 		}
 	}
-	if unfilled != 0 || len(d.entries) > max(fields, 1) || (outliers == 0) != (d.outliers == nil) {
-		return fmt.Errorf("directory has %d entries, %d of them stray, for %d fields and %d outliers",
-			len(d.entries), unfilled, fields, outliers)
+	if unfilled != 0 || len(d.entries) > max(fields, 1) || (overflow == 0) != (d.overflow == nil) {
+		return fmt.Errorf("directory has %d entries, %d of them stray, for %d fields and %d leaves in overflow",
+			len(d.entries), unfilled, fields, overflow)
 	}
-	if d.outliers == nil {
+	if d.overflow == nil {
 		return nil
 	}
-	return d.outliers.check(outliers)
+	return d.overflow.check(overflow)
 }
 
-func checkIndex(index *deadline.Index, dues map[uint32]deadline.Time) error {
-	maps.DeleteFunc(dues, func(_ uint32, due deadline.Time) bool { return due == deadline.Never })
+func checkIndex(index *deadline.Index, minDeadlines map[uint32]deadline.Time) error {
+	maps.DeleteFunc(minDeadlines, func(_ uint32, minDeadline deadline.Time) bool { return minDeadline == deadline.Never })
 	filed := 0
-	for id, due := range index.All() {
-		if filed++; dues[id] != due {
-			return fmt.Errorf("index files %#x under %d, not %d", id, due, dues[id])
+	for id, minDeadline := range index.All() {
+		if filed++; minDeadlines[id] != minDeadline {
+			return fmt.Errorf("index has %#x under %d, not %d", id, minDeadline, minDeadlines[id])
 		}
 	}
-	if filed != len(dues) {
-		return fmt.Errorf("index has %d items, not %d", filed, len(dues))
+	if filed != len(minDeadlines) {
+		return fmt.Errorf("index has %d items, not %d", filed, len(minDeadlines))
 	}
 	return nil
 }
@@ -140,31 +140,31 @@ func (b *big) check(config *Config) error {
 		return err
 	}
 	count, bytes := 0, 0
-	dues := map[uint32]deadline.Time{}
+	minDeadlines := map[uint32]deadline.Time{}
 	for first, l := range b.directory.leaves() {
 		if err := l.check(first, config); err != nil {
 			return err
 		}
 		count += int(l.count)
 		bytes += l.bytes()
-		dues[first] = l.due
+		minDeadlines[first] = l.minDeadline
 	}
-	if _, due := b.index.Earliest(); due != b.due {
-		return errors.New("due differs from the index")
+	if _, minDeadline := b.index.Earliest(); minDeadline != b.minDeadline {
+		return errors.New("minDeadline differs from the index")
 	}
 	if count != b.count || bytes != b.leafBytes {
 		return fmt.Errorf("counts %d fields and %d bytes, but has %d and %d", b.count, b.leafBytes, count, bytes)
 	}
-	actual := horizon{last: b.horizon.last}
+	actual := latest{last: b.latest.last}
 	for _, l := range b.directory.leaves() {
 		for i := range int(l.count) {
 			actual.add(l.deadlineAt(i))
 		}
 	}
-	if actual != b.horizon {
-		return fmt.Errorf("horizon is %v, not %v", b.horizon, actual)
+	if actual != b.latest {
+		return fmt.Errorf("latest is %v, not %v", b.latest, actual)
 	}
-	return checkIndex(&b.index, dues)
+	return checkIndex(&b.index, minDeadlines)
 }
 
 // check pins no value, so that a store behaves the same whether or not it is checked.
@@ -180,8 +180,8 @@ func (l leaf) check(first uint32, config *Config) error {
 		if l.count > maxFields && hash.Position() != config.Hash(l.name(l.slots()[0].load())).Position() {
 			return fmt.Errorf("page %#x has %d fields", first, l.count)
 		}
-		if r.deadline() < l.due {
-			return fmt.Errorf("field %q is due before its page", name)
+		if r.deadline() < l.minDeadline {
+			return fmt.Errorf("field %q expires before its page's minDeadline", name)
 		}
 		used += r.size()
 		for _, c := range [...]cell{r.name(), r.value()} {

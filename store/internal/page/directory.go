@@ -13,13 +13,13 @@ import (
 //
 // The number of entries follows the number of fields, which suits all leaves if
 // the positions are spread evenly. Fields that come or go in the order of a scan
-// are not, and make outliers: leaves so deep that they would have to share an
-// entry, or so shallow that they would fill very many. Those are kept in a sorted
-// list instead, and their entries are empty.
+// are not, and make leaves so deep that they would have to share an entry, or so
+// shallow that they would fill very many. Those are kept in a sorted overflow list
+// instead, and their entries are empty.
 type directory struct {
 	entries  []leaf
 	only     [1]leaf        // the entries, if there is just one: a cache miss less for few but long texts
-	outliers *ordered[leaf] // by first position; nil if there are none
+	overflow *ordered[leaf] // by first position; nil if there are none
 	depth    uint8          // len(entries) is 1 << depth
 }
 
@@ -42,8 +42,8 @@ func start(position uint32, depth uint8) uint32 { return position &^ uint32(widt
 
 func (d *directory) bytes() int {
 	bytes := len(d.entries) * int(unsafe.Sizeof(leaf{}))
-	if d.outliers != nil {
-		bytes += d.outliers.bytes()
+	if d.overflow != nil {
+		bytes += d.overflow.bytes()
 	}
 	return bytes
 }
@@ -60,8 +60,8 @@ func (d *directory) reset(depth uint8) {
 func (d *directory) copyOf(from *directory) {
 	d.reset(from.depth)
 	copy(d.entries, from.entries)
-	if from.outliers != nil {
-		d.outliers = from.outliers.clone()
+	if from.overflow != nil {
+		d.overflow = from.overflow.clone()
 	}
 }
 
@@ -71,7 +71,7 @@ func (d *directory) leafAt(position uint32) leaf {
 	if l := d.entryAt(position); l.page != nil {
 		return l
 	}
-	return d.outliers.floor(position)
+	return d.overflow.floor(position)
 }
 
 // leaves yields each leaf with its first position.
@@ -87,8 +87,8 @@ func (d *directory) leaves() iter.Seq2[uint32, leaf] {
 	}
 }
 
-// filledBy returns the entries that a leaf of this depth fills: none if it is an
-// outlier.
+// filledBy returns the entries that a leaf of this depth fills: none if it belongs
+// in the overflow list.
 func (d *directory) filledBy(position uint32, depth uint8) []leaf {
 	if depth > d.depth || depth+maxSpread < d.depth {
 		return nil
@@ -96,47 +96,47 @@ func (d *directory) filledBy(position uint32, depth uint8) []leaf {
 	return d.entries[prefix(start(position, depth), d.depth):][:1<<(d.depth-depth)]
 }
 
-// point makes l the leaf of this depth at position. It is told the depth so that
+// set makes l the leaf of this depth at position. It is told the depth so that
 // resizing need not wait for every page to come from memory.
-func (d *directory) point(position uint32, depth uint8, l leaf) {
+func (d *directory) set(position uint32, depth uint8, l leaf) {
 	entries := d.filledBy(position, depth)
 	for i := range entries {
 		entries[i] = l
 	}
 	if entries == nil {
-		if d.outliers == nil {
-			d.outliers = new(ordered[leaf])
+		if d.overflow == nil {
+			d.overflow = new(ordered[leaf])
 		}
-		d.outliers.put(start(position, depth), l)
+		d.overflow.put(start(position, depth), l)
 	}
 }
 
-// erase undoes point. Other leaves must then take over the positions.
-func (d *directory) erase(position uint32, depth uint8) {
+// unset undoes set. Other leaves must then take over the positions.
+func (d *directory) unset(position uint32, depth uint8) {
 	if entries := d.filledBy(position, depth); entries != nil {
 		clear(entries)
-	} else if d.outliers.remove(start(position, depth)); d.outliers.count == 0 {
-		d.outliers = nil
+	} else if d.overflow.remove(start(position, depth)); d.overflow.count == 0 {
+		d.overflow = nil
 	}
 }
 
-// deepen doubles the directory if that helps a leaf of this depth or an outlier,
+// grow doubles the directory if that helps a leaf of this depth or one in overflow,
 // and that many fields are worth it.
-func (d *directory) deepen(depth uint8, fields int) {
-	if (depth > d.depth || d.outliers != nil) && fields>>d.depth >= fieldsToDouble {
+func (d *directory) grow(depth uint8, fields int) {
+	if (depth > d.depth || d.overflow != nil) && fields>>d.depth >= fieldsToDouble {
 		d.resize(d.depth + 1)
 	}
 }
 
-// trim halves the directory until it suits that many fields.
-func (d *directory) trim(fields int) {
+// shrink halves the directory until it suits that many fields.
+func (d *directory) shrink(fields int) {
 	for d.depth > 0 && fields>>d.depth < fieldsToDouble/4 {
 		d.resize(d.depth - 1)
 	}
 }
 
 func (d *directory) resize(depth uint8) {
-	entries, outliers, oldDepth := d.entries, d.outliers, d.depth
+	entries, overflow, oldDepth := d.entries, d.overflow, d.depth
 	if oldDepth == 0 {
 		entries = []leaf{d.only[0]}
 	}
@@ -147,33 +147,33 @@ func (d *directory) resize(depth uint8) {
 			for i+filled < len(entries) && entries[i+filled].page == l.page {
 				filled *= 2
 			}
-			d.point(uint32(uint64(i)*width(oldDepth)), oldDepth-uint8(bits.TrailingZeros(uint(filled))), l)
+			d.set(uint32(uint64(i)*width(oldDepth)), oldDepth-uint8(bits.TrailingZeros(uint(filled))), l)
 		}
 		i += filled
 	}
-	if outliers != nil {
-		for first, l := range outliers.from(0) {
-			d.point(first, l.depth, l)
+	if overflow != nil {
+		for first, l := range overflow.from(0) {
+			d.set(first, l.depth, l)
 		}
 	}
 }
 
-// tickets returns a number of tickets such that each leaf has exactly one.
-func (d *directory) tickets() int {
-	if d.outliers == nil {
+// sampleRange returns how many numbers randomLeaf draws from. Each leaf has exactly one of them.
+func (d *directory) sampleRange() int {
+	if d.overflow == nil {
 		return len(d.entries)
 	}
-	return len(d.entries) + d.outliers.tickets()
+	return len(d.entries) + d.overflow.sampleRange()
 }
 
 // randomLeaf returns a leaf, each as likely as any other.
 func (d *directory) randomLeaf() leaf {
 	for {
 		var l leaf
-		if ticket := rand.IntN(d.tickets()); ticket >= len(d.entries) {
-			l = d.outliers.draw(ticket - len(d.entries))
-		} else if ticket == 0 || d.entries[ticket-1] != d.entries[ticket] { // its first entry
-			l = d.entries[ticket]
+		if n := rand.IntN(d.sampleRange()); n >= len(d.entries) {
+			l = d.overflow.sample(n - len(d.entries))
+		} else if n == 0 || d.entries[n-1] != d.entries[n] { // its first entry
+			l = d.entries[n]
 		}
 		if l.page != nil {
 			return l

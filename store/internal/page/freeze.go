@@ -32,7 +32,7 @@ func (t *Table) Freeze() Frozen {
 // again. It needs no lock, whatever has become of the table, and may be repeated.
 func (f Frozen) Release() { f.freeze.array.Store(nil) }
 
-// Objects yields every object, due or not. It jumps about so that any stretch of
+// Objects yields every object, expired or not. It jumps about so that any stretch of
 // them is spread evenly, and a table that is filled with them need not shuffle.
 func (f Frozen) Objects() iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
@@ -56,8 +56,8 @@ func (f *freeze) holds(o *Object, position uint32) bool {
 	if a == nil || a.homes == 0 {
 		return false
 	}
-	place := a.place(position)
-	for at := a.seek(place); a.has(at, place); at++ {
+	sortKey := a.sortKey(position)
+	for at := a.seek(sortKey); a.has(at, sortKey); at++ {
 		if a.entries[at].object == o {
 			return true
 		}
@@ -76,8 +76,7 @@ func (t *Table) shares(at int) bool {
 }
 
 // Edit returns the object at an index, ready to be changed in place. If a Frozen
-// holds it, a clone takes its place first. Unlike one from [Object.Clone], that
-// clone has a big hash's pages to itself again after the release.
+// holds it, a clone takes its place first.
 func (t *Table) Edit(at int) *Object {
 	if t.freezes != nil {
 		t.unshare(at)
@@ -90,31 +89,17 @@ func (t *Table) unshare(at int) {
 	if !t.shares(at) {
 		return
 	}
-	t.thaw()
+	t.unshareEntries()
 	e := &t.entries[at]
 	if e.object.kind() != kindBig {
 		e.object = e.object.Clone(e.object.Key())
 		return
 	}
 	// The index moves to the successor, since no reader of a Frozen looks at it.
-	frozen := e.object.asBig()
-	next := frozen.successor()
-	next.loans = slices.DeleteFunc(slices.Clone(frozen.loans), loan.ended)
-	for f := t.freezes; f != nil; f = f.older {
-		if f.holds(t.At(at)) {
-			next.loans = append(next.loans, loan{f, frozen.generation})
-		}
-	}
-	e.object = &next.Object
+	e.object = &e.object.asBig().successor().Object
 }
 
-// thaw comes before any change to the entries.
-func (t *Table) thaw() {
-	if t.freezes != nil {
-		t.unshareEntries()
-	}
-}
-
+// unshareEntries comes before any change to the entries.
 func (t *Table) unshareEntries() {
 	t.forgetReleased()
 	for f := t.freezes; f != nil && t.count > 0; f = f.older {
@@ -132,29 +117,4 @@ func (t *Table) forgetReleased() {
 			link = &f.older
 		}
 	}
-}
-
-// lineage tells a big hash's own pages from those that it borrows from the
-// hashes it was cloned from, and must copy before changing. Each clone is a new
-// generation, and a page bears the last one that changed it.
-type lineage struct {
-	generation uint32
-	floor      uint32 // pages of earlier generations are borrowed for good
-	loans      []loan
-}
-
-// loan says that a freeze may hold the pages of generations up to this one.
-type loan struct {
-	freeze     *freeze
-	generation uint32
-}
-
-func (l loan) ended() bool { return l.freeze.array.Load() == nil }
-
-func (l *lineage) borrows(p *page) bool {
-	// Ages, unlike generations, compare rightly after the counter wraps around.
-	age := l.generation - p.owner
-	return age > l.generation-l.floor || slices.ContainsFunc(l.loans, func(lent loan) bool {
-		return age >= l.generation-lent.generation && !lent.ended()
-	})
 }

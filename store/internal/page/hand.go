@@ -20,7 +20,7 @@ func (h *Hand) Turn(t *Table, last uint32) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		passed := 0
 		for at := range t.From(h.key) {
-			position := t.position(t.entries[at].place)
+			position := t.position(t.entries[at].sortKey)
 			if position > last {
 				return
 			}
@@ -35,7 +35,7 @@ func (h *Hand) Turn(t *Table, last uint32) iter.Seq[Ref] {
 }
 
 func (h *Hand) turnKey(t *Table, at int, yield func(Ref) bool) bool {
-	if t.entries[at].marks&hashMark == 0 { // the string itself is not even read
+	if t.entries[at].flags&hashFlag == 0 { // the string itself is not even read
 		h.skip++
 		return yield(t.Ref(at, Missing(0)))
 	}

@@ -25,7 +25,7 @@ type Location struct {
 	index int // of the slot, or -1
 }
 
-// Missing returns the spot of a field that is known not to exist.
+// Missing returns the location of a field that is known not to exist.
 func Missing(hash Hash) Location { return Location{hash, -1} }
 
 // Found reports whether the field exists.
@@ -108,7 +108,7 @@ func nextWith(slots []slot, tag uint8, from int) int {
 	return from
 }
 
-// Put stores a copy of f at its spot, and returns the spot that it then has.
+// Put stores a copy of f at its location, and returns the location that it then has.
 func (o *Object) Put(at Location, f Field, config *Config) (*Object, Location) {
 	if o.kind() == kindSmall {
 		l := leaf{page: o.asPage()}
@@ -126,9 +126,9 @@ func (o *Object) Put(at Location, f Field, config *Config) (*Object, Location) {
 	}
 	e := b.open(at.hash.Position())
 	if at.Found() {
-		b.horizon.remove(e.deadlineAt(at.index))
+		b.latest.remove(e.deadlineAt(at.index))
 	}
-	b.horizon.add(f.Deadline)
+	b.latest.add(f.Deadline)
 	at.index = e.put(at.index, at.hash.tag(), f)
 	b.close(&e)
 	return o, at
@@ -143,7 +143,7 @@ func (o *Object) MoveBack(at, before Location) {
 	}
 }
 
-// SetFieldDeadline sets the deadline of the field that was found at a spot.
+// SetFieldDeadline sets the deadline of the field that was found at a location.
 func (o *Object) SetFieldDeadline(at Location, until deadline.Time) {
 	if o.kind() == kindSmall {
 		leaf{page: o.asPage()}.setDeadline(at.index, until)
@@ -151,38 +151,38 @@ func (o *Object) SetFieldDeadline(at Location, until deadline.Time) {
 	}
 	b := o.asBig()
 	e := b.open(at.hash.Position())
-	b.horizon.remove(e.deadlineAt(at.index))
-	b.horizon.add(until)
+	b.latest.remove(e.deadlineAt(at.index))
+	b.latest.add(until)
 	e.setDeadline(at.index, until)
 	b.close(&e)
 }
 
-// Delete removes the field that was found at a spot.
+// Delete removes the field that was found at a location.
 func (o *Object) Delete(at Location, config *Config) *Object {
 	if o.kind() == kindBig {
-		o.asBig().horizon.remove(o.leafAt(at.hash.Position()).deadlineAt(at.index))
+		o.asBig().latest.remove(o.leafAt(at.hash.Position()).deadlineAt(at.index))
 	}
-	return o.thin(at.hash.Position(), config, func(l leaf) { l.remove(at.index) })
+	return o.removeFrom(at.hash.Position(), config, func(l leaf) { l.remove(at.index) })
 }
 
-// RemoveExpired removes the fields that are due by cutoff from the page at position. It
+// RemoveExpired removes the fields that have expired by cutoff from the page at position. It
 // returns them, in batch if they fit, and how many fields the page kept.
 func (o *Object) RemoveExpired(position uint32, cutoff deadline.Time, batch *PageFields, config *Config) (next *Object, gone []Field, kept int) {
-	next = o.thin(position, config, func(l leaf) {
-		gone = l.reap(cutoff, batch[:0])
+	next = o.removeFrom(position, config, func(l leaf) {
+		gone = l.removeExpired(cutoff, batch[:0])
 		kept = int(l.count)
 	})
 	if next.kind() == kindBig {
 		for _, f := range gone {
-			next.asBig().horizon.remove(f.Deadline)
+			next.asBig().latest.remove(f.Deadline)
 		}
 	}
 	return next, gone, kept
 }
 
-// thin has remove take fields from the page at position, then gives back
+// removeFrom has remove take fields from the page at position, then gives back
 // whatever memory that frees.
-func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Object {
+func (o *Object) removeFrom(position uint32, config *Config, remove func(leaf)) *Object {
 	if o.kind() == kindSmall {
 		l := leaf{page: o.asPage()}
 		remove(l)
@@ -199,14 +199,14 @@ func (o *Object) thin(position uint32, config *Config, remove func(leaf)) *Objec
 	e.shrink(config.Tight)
 	b.close(&e)
 	b.merge(position, e.leaf)
-	b.directory.trim(b.count)
+	b.directory.shrink(b.count)
 	return b.demoted()
 }
 
-// MinDeadlineAt returns the due of the page at position.
-func (o *Object) MinDeadlineAt(position uint32) deadline.Time { return o.leafAt(position).due }
+// MinDeadlineAt returns the minDeadline of the page at position.
+func (o *Object) MinDeadlineAt(position uint32) deadline.Time { return o.leafAt(position).minDeadline }
 
-// Soonest returns the position of the page that is due first.
+// Soonest returns the position of the page with the earliest minDeadline.
 func (o *Object) Soonest() uint32 {
 	if o.kind() == kindSmall {
 		return 0
@@ -215,7 +215,7 @@ func (o *Object) Soonest() uint32 {
 	return position
 }
 
-// Page visits the fields of the page at cursor, due or not, and returns the next
+// Page visits the fields of the page at cursor, expired or not, and returns the next
 // cursor, which is [End] after the last page.
 func (o *Object) Page(cursor uint32, config *Config, visit func(Field)) uint64 {
 	l := o.leafAt(cursor)
@@ -232,7 +232,7 @@ func (o *Object) Page(cursor uint32, config *Config, visit func(Field)) uint64 {
 // after returns the cursor of the page that follows p, which is at cursor.
 func (p *page) after(cursor uint32) uint64 { return uint64(start(cursor, p.depth)) + width(p.depth) }
 
-// Fields yields every field, due or not. The hash must not change meanwhile.
+// Fields yields every field, expired or not. The hash must not change meanwhile.
 func (o *Object) Fields() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		for cursor := uint64(0); cursor < End; {
@@ -268,7 +268,7 @@ func (o *Object) RandomCost() int {
 	if o.kind() == kindSmall {
 		return 1
 	}
-	return o.asBig().directory.tickets()*maxFields/o.Len() + 1
+	return o.asBig().directory.sampleRange()*maxFields/o.Len() + 1
 }
 
 // After returns the cursor of the page that follows the one at cursor.
@@ -286,7 +286,7 @@ func (o *Object) PeekValueAt(at Location) string {
 	return l.value(l.slots()[at.index].load())
 }
 
-// Trim gives back the spare room of the page that a spot is in.
+// Trim gives back the spare room of the page that a location is in.
 func (o *Object) Trim(at Location) *Object {
 	if o.kind() == kindSmall {
 		return &leaf{page: o.asPage()}.rebuilt(o.Key(), 0).Object

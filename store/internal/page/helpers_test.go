@@ -51,10 +51,10 @@ func (f *fixture) edit(key, name string, change func(*Object, Location) *Object)
 		at = f.Insert(NewHash(key, 0), f.position(key))
 	}
 	o = f.Edit(at)
-	due := o.MinDeadline()
-	_, spot := o.Find(name, f.config.Hash(name))
-	o = change(o, spot)
-	f.Store(at, o, due)
+	minDeadline := o.MinDeadline()
+	_, location := o.Find(name, f.config.Hash(name))
+	o = change(o, location)
+	f.Store(at, o, minDeadline)
 	return o
 }
 

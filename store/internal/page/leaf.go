@@ -45,7 +45,7 @@ func (l leaf) indexOf(name string, tag uint8) int {
 // the index.
 func (l *leaf) put(index int, tag uint8, f Field) int {
 	size := recordSize(f.Name, f.Value)
-	marks := slot(tag)
+	flags := slot(tag)
 	if index < 0 {
 		if l.room() < slotSize+size {
 			l.grow(slotSize + size)
@@ -53,8 +53,8 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		index = int(l.count)
 		l.addSlot(hole)
 	} else {
-		marks = l.slots()[index]
-		old := l.record(marks)
+		flags = l.slots()[index]
+		old := l.record(flags)
 		if l.overwrite(old, &l.slots()[index], f.Value) {
 			l.setDeadline(index, f.Deadline)
 			return index
@@ -66,7 +66,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		}
 	}
 
-	s, r := l.carve(size, marks)
+	s, r := l.allocRecord(size, flags)
 	r.setHeader(f.Name, f.Value, f.Deadline)
 	if isLong(f.Name) || isLong(f.Value) {
 		l.fill(r.name(), f.Name)
@@ -76,7 +76,7 @@ func (l *leaf) put(index int, tag uint8, f Field) int {
 		copy(r[recordHeader+len(f.Name):], f.Value)
 	}
 	l.slots()[index] = s
-	l.due = min(l.due, f.Deadline)
+	l.minDeadline = min(l.minDeadline, f.Deadline)
 	return index
 }
 
@@ -136,7 +136,7 @@ func (l leaf) deadlineAt(index int) deadline.Time {
 
 func (l leaf) setDeadline(index int, until deadline.Time) {
 	l.header(l.slots()[index]).setDeadline(until)
-	l.due = min(l.due, until)
+	l.minDeadline = min(l.minDeadline, until)
 }
 
 func (l leaf) remove(index int) {
@@ -145,17 +145,17 @@ func (l leaf) remove(index int) {
 	l.count = uint16(len(slices.Delete(slots, index, index+1)))
 }
 
-// reap removes the fields that are due by cutoff, appends them to gone, and
-// makes the page's due exact.
-func (l leaf) reap(cutoff deadline.Time, gone []Field) []Field {
+// removeExpired removes the fields that have expired by cutoff, appends them to gone, and
+// makes the page's minDeadline exact.
+func (l leaf) removeExpired(cutoff deadline.Time, gone []Field) []Field {
 	slots := l.slots()
-	l.count, l.due = 0, deadline.Never
+	l.count, l.minDeadline = 0, deadline.Never
 	for _, s := range slots {
 		r := l.record(s)
 		if until := r.deadline(); until > cutoff {
 			slots[l.count] = s
 			l.count++
-			l.due = min(l.due, until)
+			l.minDeadline = min(l.minDeadline, until)
 		} else {
 			gone = append(gone, Field{l.text(r.name()), l.text(r.value()), until})
 			l.discard(r)
@@ -175,8 +175,8 @@ func (l *leaf) shrink(tight bool) {
 // rebuilt returns a copy of l without garbage, with the fields in the same
 // order and spare bytes of room.
 func (l leaf) rebuilt(key string, spare int) leaf {
-	next := leaf{l.blank(key, l.live()+spare), l.long.packed()}
-	next.due, next.count = l.due, l.count
+	next := leaf{l.emptyLike(key, l.live()+spare), l.long.packed()}
+	next.minDeadline, next.count = l.minDeadline, l.count
 	from, to, slots := l.memory(), next.memory(), next.slots()
 	used := 0
 	for i, s := range l.loadSlots {
@@ -199,14 +199,14 @@ func (l leaf) rebuilt(key string, spare int) leaf {
 	return next
 }
 
-// adopt copies one record into l, which must have room for it, from a leaf that will not
+// copyRecord copies one record into l, which must have room for it, from a leaf that will not
 // be changed again.
-func (l *leaf) adopt(from leaf, s slot) {
+func (l *leaf) copyRecord(from leaf, s slot) {
 	source := from.record(s)
-	s, r := l.carve(source.size(), s)
+	s, r := l.allocRecord(source.size(), s)
 	copy(r, source)
 	l.addSlot(s)
-	l.due = min(l.due, r.deadline())
+	l.minDeadline = min(l.minDeadline, r.deadline())
 	if r.hasLong() {
 		l.reattach(from, int(l.count)-1)
 	}

@@ -102,26 +102,26 @@ func TestAFrozenValueIsNotOverwritten(t *testing.T) {
 	}
 }
 
-func TestSettingAHeatLosesNoPin(t *testing.T) {
+func TestSettingAUsageLosesNoPin(t *testing.T) {
 	f := newFixture(t)
 	o := f.hset("h", "f", "v")
 	_, at := f.find("h")
-	_, spot := o.Find("f", f.config.Hash("f"))
-	use := f.Ref(at, spot)
+	_, location := o.Find("f", f.config.Hash("f"))
+	use := f.Ref(at, location)
 
 	var done atomic.Bool
 	var heating sync.WaitGroup
 	defer heating.Wait()
 	defer done.Store(true)
 	heating.Go(func() {
-		for heat := Usage(0); !done.Load(); heat++ {
-			use.SetUsage(heat % 8)
+		for usage := Usage(0); !done.Load(); usage++ {
+			use.SetUsage(usage % 8)
 		}
 	})
 	for range 200_000 {
 		atomic.AndUint32(use.word(), ^uint32(pinned))
-		o.ValueAt(spot)
-		if o.ValueAt(spot); slot(atomic.LoadUint32(use.word()))&pinned == 0 {
+		o.ValueAt(location)
+		if o.ValueAt(location); slot(atomic.LoadUint32(use.word()))&pinned == 0 {
 			t.Fatal("a pinned value may be overwritten")
 		}
 	}

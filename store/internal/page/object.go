@@ -52,7 +52,7 @@ type Object struct {
 // hashHeader is what a page and a big hash both begin with.
 type hashHeader struct {
 	Object
-	due deadline.Time // of the fields
+	minDeadline deadline.Time // of the fields
 }
 
 // allocate returns at least size zeroed, pointer-free bytes: all of the size
@@ -73,13 +73,13 @@ func newObject(k kind, keyLen, size int, until deadline.Time) *Object {
 // string is in use.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-func (o *Object) kind() kind          { return kind(o.meta & (1<<kindBits - 1)) }
-func (o *Object) keyLen() int         { return int(o.meta >> kindBits) }
-func (o *Object) memory() []byte      { return unsafe.Slice((*byte)(unsafe.Pointer(o)), o.size) }
-func (o *Object) asText() *text       { return (*text)(unsafe.Pointer(o)) }
-func (o *Object) asHash() *hashHeader { return (*hashHeader)(unsafe.Pointer(o)) }
-func (o *Object) asPage() *page       { return (*page)(unsafe.Pointer(o)) }
-func (o *Object) asBig() *big         { return (*big)(unsafe.Pointer(o)) }
+func (o *Object) kind() kind              { return kind(o.meta & (1<<kindBits - 1)) }
+func (o *Object) keyLen() int             { return int(o.meta >> kindBits) }
+func (o *Object) memory() []byte          { return unsafe.Slice((*byte)(unsafe.Pointer(o)), o.size) }
+func (o *Object) asString() *stringHeader { return (*stringHeader)(unsafe.Pointer(o)) }
+func (o *Object) asHash() *hashHeader     { return (*hashHeader)(unsafe.Pointer(o)) }
+func (o *Object) asPage() *page           { return (*page)(unsafe.Pointer(o)) }
+func (o *Object) asBig() *big             { return (*big)(unsafe.Pointer(o)) }
 
 // IsHash tells a hash from a string.
 func (o *Object) IsHash() bool { return o.kind() != kindString }
@@ -88,7 +88,7 @@ func (o *Object) IsHash() bool { return o.kind() != kindString }
 func (o *Object) Key() string {
 	switch o.kind() {
 	case kindString:
-		return o.bytesAt(textHeader, o.keyLen())
+		return o.bytesAt(keyOffset, o.keyLen())
 	case kindSmall:
 		return o.bytesAt(pageHeader, o.keyLen())
 	default:
@@ -127,13 +127,13 @@ func (o *Object) MinFieldDeadline() deadline.Time {
 	if !o.IsHash() {
 		return deadline.Never
 	}
-	return o.asHash().due
+	return o.asHash().minDeadline
 }
 
 // MinDeadline returns a lower bound on every deadline in o, the key's included.
 func (o *Object) MinDeadline() deadline.Time { return min(o.deadline, o.MinFieldDeadline()) }
 
-// Len returns the number of fields, due or not. A string has none.
+// Len returns the number of fields, expired or not. A string has none.
 func (o *Object) Len() int {
 	switch o.kind() {
 	case kindString:
@@ -160,7 +160,7 @@ type Summary struct {
 	Expiring      bool // the key has a deadline of its own
 }
 
-// Summary returns o's measure, which is zero for nil.
+// Summary returns o's summary, which is zero for nil.
 func (o *Object) Summary() Summary {
 	if o == nil {
 		return Summary{}
@@ -170,14 +170,14 @@ func (o *Object) Summary() Summary {
 	case kindString:
 		return Summary{int(o.size), 0, o.deadline, expiring}
 	case kindSmall:
-		return Summary{int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().due), expiring}
+		return Summary{int(o.size), int(o.asPage().count), min(o.deadline, o.asPage().minDeadline), expiring}
 	default:
-		return Summary{o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().due), expiring}
+		return Summary{o.asBig().bytes(), o.asBig().count, min(o.deadline, o.asBig().minDeadline), expiring}
 	}
 }
 
 // Clone returns o's contents under the given key. Changing the clone leaves o
-// as it is. A big hash lends the clone its pages, so o itself must not change
+// as it is. A big hash shares its pages with the clone, so o itself must not change
 // while the clone is in use; [Object.Copy] has no such condition.
 func (o *Object) Clone(key string) *Object {
 	switch {

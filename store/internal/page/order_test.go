@@ -56,16 +56,16 @@ func checkpoint(steps int) bool {
 func (f *fixture) checkEven() {
 	f.Helper()
 	f.check()
-	lag, gap, widest := 0, 0, 0
+	probe, gap, widest := 0, 0, 0
 	for at, e := range f.entries[:f.homes] {
 		if gap++; e.object != nil {
-			lag += at - f.home(e.place)
+			probe += at - f.home(e.sortKey)
 			gap = 0
 		}
 		widest = max(widest, gap)
 	}
-	if f.count > 1000 && lag > 8*f.count || widest > 2*maxGap || f.Bytes() > 100*f.count+2000 {
-		f.Fatalf("%d keys in %d bytes lag by %d in all, with a gap of %d", f.count, f.Bytes(), lag, widest)
+	if f.count > 1000 && probe > 8*f.count || widest > 2*maxGap || f.Bytes() > 100*f.count+2000 {
+		f.Fatalf("%d keys in %d bytes lag by %d in all, with a gap of %d", f.count, f.Bytes(), probe, widest)
 	}
 }
 
@@ -92,8 +92,8 @@ func TestKeysInAnyOrderStayEven(t *testing.T) {
 	}
 }
 
-// The crowd is too small to bring on a resize, which would notice it anyway.
-func TestACrowdInALargeTable(t *testing.T) {
+// The cluster is too small to bring on a resize, which would notice it anyway.
+func TestAClusterInALargeTable(t *testing.T) {
 	f := newFixture(t)
 	for _, key := range names(orderSize) {
 		f.set("other "+key, 1000)
@@ -170,7 +170,7 @@ func TestTheTablesOwnWorkNeedsNoShuffle(t *testing.T) {
 			shuffled++
 		}
 	}
-	// The last few zones are clumps, and by chance may crowd a small table.
+	// The last few buckets are clumps, and by chance may crowd a small table.
 	if f.count > 0 || shuffled > orderSize/4 {
 		t.Errorf("a sweep left %d keys, and took %d steps while shuffled", f.count, shuffled)
 	}
@@ -245,7 +245,7 @@ func TestFieldsInAnyOrderStayCompact(t *testing.T) {
 	}
 }
 
-func TestOutliersAreDrawnFairlyAndFrozen(t *testing.T) {
+func TestOverflowLeavesAreDrawnFairlyAndFrozen(t *testing.T) {
 	f := newFixture(t)
 	sorted := f.sorted(orderSize)
 	fields := append([]string{sorted[orderSize/2], sorted[orderSize-1]}, sorted[:100]...)
@@ -253,8 +253,8 @@ func TestOutliersAreDrawnFairlyAndFrozen(t *testing.T) {
 	for _, field := range fields {
 		o = f.hset("h", field, "v")
 	}
-	if o.asBig().directory.outliers == nil {
-		t.Fatal("no outliers")
+	if o.asBig().directory.overflow == nil {
+		t.Fatal("no overflow")
 	}
 	frozen := f.Freeze()
 	for _, field := range fields[1:] {

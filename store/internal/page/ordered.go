@@ -109,13 +109,13 @@ func (o *ordered[V]) from(position uint32) iter.Seq2[uint32, V] {
 	}
 }
 
-// tickets returns a number of tickets such that each item has exactly one.
-func (o *ordered[V]) tickets() int { return len(o.chunks) * maxChunk }
+// sampleRange returns how many numbers sample takes. Each item has exactly one of them.
+func (o *ordered[V]) sampleRange() int { return len(o.chunks) * maxChunk }
 
-// draw returns the value that has a ticket, or else the zero value.
-func (o *ordered[V]) draw(ticket int) (value V) {
-	if chunk := o.chunks[ticket/maxChunk]; ticket%maxChunk < len(chunk) {
-		return chunk[ticket%maxChunk].value
+// sample returns the value that has the number n, or else the zero value.
+func (o *ordered[V]) sample(n int) (value V) {
+	if chunk := o.chunks[n/maxChunk]; n%maxChunk < len(chunk) {
+		return chunk[n%maxChunk].value
 	}
 	return value
 }

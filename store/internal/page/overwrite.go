@@ -14,14 +14,14 @@ import (
 // allocation suits the new.
 func (t *Table) TryOverwrite(at int, value string) bool {
 	o := t.entries[at].object
-	if o.kind() != kindString || atomic.LoadUint32(&o.asText().length)&textPinned != 0 || t.freezes != nil && t.shares(at) {
+	if o.kind() != kindString || atomic.LoadUint32(&o.asString().length)&stringPinned != 0 || t.freezes != nil && t.shares(at) {
 		return false
 	}
-	room := o.memory()[textHeader+o.keyLen():]
+	room := o.memory()[keyOffset+o.keyLen():]
 	if spare := len(room) - len(value); spare < 0 || spare >= 16+len(room)/8 {
 		return false
 	}
-	o.asText().length = uint32(copy(room, value))
+	o.asString().length = uint32(copy(room, value))
 	return true
 }
 
@@ -54,9 +54,9 @@ func (t *Table) TryOverwriteField(at int, field Location, value string, until de
 	return true
 }
 
-// ownPage returns the small hash at an index, unless that is due after until, or may be frozen.
+// ownPage returns the small hash at an index, unless its minDeadline is after until, or it may be frozen.
 func (t *Table) ownPage(at int, until deadline.Time) *page {
-	if o := t.entries[at].object; o.kind() == kindSmall && until >= o.asPage().due && t.freezes == nil {
+	if o := t.entries[at].object; o.kind() == kindSmall && until >= o.asPage().minDeadline && t.freezes == nil {
 		return o.asPage()
 	}
 	return nil

@@ -49,7 +49,7 @@ const pageHeader = int(unsafe.Sizeof(page{}))
 //	|                20                 |   1    |  3   |     8      |
 //	+-----------------------------------+--------+------+------------+
 //
-// Readers pin values and change heats, and whoever reads a [Frozen] or a change record
+// Readers pin values and change usages, and whoever reads a [Frozen] or a change record
 // holds no lock. So a slot is read with load, unless its page is new or is being edited.
 type slot uint32
 
@@ -90,13 +90,13 @@ func slotsAt(keyLen int) int { return (pageHeader + keyLen + slotSize - 1) &^ (s
 func newPage(key string, until deadline.Time, room int) *page {
 	// One spare slot keeps the slots' address inside the allocation.
 	p := newObject(kindSmall, len(key), slotsAt(len(key))+max(room, slotSize), until).asPage()
-	p.due = deadline.Never
+	p.minDeadline = deadline.Never
 	copy(p.memory()[pageHeader:], key)
 	return p
 }
 
-// blank returns an empty page that can take p's place.
-func (p *page) blank(key string, room int) *page {
+// emptyLike returns an empty page that can take p's place.
+func (p *page) emptyLike(key string, room int) *page {
 	next := newPage(key, p.deadline, room)
 	next.depth, next.owner = p.depth, p.owner
 	return next
@@ -130,8 +130,8 @@ func (p *page) nameAt(s slot) int { return int(p.size) - s.distance() + recordHe
 
 func (p *page) record(s slot) record { return p.memory()[int(p.size)-s.distance():] }
 
-// carve takes size bytes of room for a new record, with the heat and the tag of like.
-func (p *page) carve(size int, like slot) (slot, record) {
+// allocRecord takes size bytes of room for a new record, with the usage and the tag of like.
+func (p *page) allocRecord(size int, like slot) (slot, record) {
 	p.used += uint32(size)
 	s := like.movedTo(int(p.used))
 	return s, p.record(s)[:size]

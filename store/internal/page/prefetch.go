@@ -50,8 +50,8 @@ func (t *Table) PrefetchObject(position uint32) {
 	if t.count == 0 {
 		return
 	}
-	place := t.place(position)
-	if e := &t.entries[t.seek(place)]; e.place == place {
+	sortKey := t.sortKey(position)
+	if e := &t.entries[t.seek(sortKey)]; e.sortKey == sortKey {
 		prefetch(unsafe.Pointer(e.object), e.lines())
 	}
 }

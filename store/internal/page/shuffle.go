@@ -7,10 +7,10 @@ import (
 )
 
 // A table in order of position is fast only while the positions are spread
-// evenly. Keys that come or go in the order of a scan are not: they crowd into
+// evenly. Keys that come or go in the order of a scan are not: they cluster in
 // some of the homes and leave gaps in the rest.
 //
-// A table that meets a crowd or a gap shuffles itself. It then stores each key by
+// A table that meets a cluster or a gap shuffles itself. It then stores each key by
 // its position times shuffleFactor, which spreads any range over all the homes,
 // and keeps a sorted list of the positions for scans. A lookup costs the same,
 // and a key about 5 bytes more. Each resize looks whether the order can come
@@ -19,7 +19,7 @@ import (
 // The limits of an even table. Random keys pass one less than once in a billion
 // changes.
 const (
-	maxLag   = 48   // entries between a key and its home
+	maxProbe = 48   // entries between a key and its home
 	maxShift = 1024 // entries that one change moves
 	maxGap   = 512  // empty homes in a row
 )
@@ -33,30 +33,30 @@ const (
 // shuffle is what a table keeps only while it is shuffled.
 type shuffle struct {
 	positions ordered[struct{}]
-	// patience is the insertions and removals left until a resize that the load
+	// untilResize is the insertions and removals left until a resize that the load
 	// does not ask for, so that a table of steady size gets its order back too.
-	patience int
+	untilResize int
 }
 
-func (a *array) place(position uint32) uint32 {
+func (a *array) sortKey(position uint32) uint32 {
 	if a.shuffle != nil {
 		return position * shuffleFactor
 	}
 	return position
 }
 
-func (a *array) position(place uint32) uint32 {
+func (a *array) position(sortKey uint32) uint32 {
 	if a.shuffle != nil {
-		return place * unshuffleFactor
+		return sortKey * unshuffleFactor
 	}
-	return place
+	return sortKey
 }
 
-// crowded reports whether the entries from one index to another, which a change
+// clustered reports whether the entries from one index to another, which a change
 // has just moved, are too many or too far from home.
-func (a *array) crowded(from, to int) bool {
+func (a *array) clustered(from, to int) bool {
 	for at := from; at <= to; at++ {
-		if at-a.home(a.entries[at].place) > maxLag {
+		if at-a.home(a.entries[at].sortKey) > maxProbe {
 			return true
 		}
 	}
@@ -80,8 +80,8 @@ func (a *array) inGap(at int) bool {
 func (a *array) wouldBeEven() bool {
 	next := 0
 	for at := range a.fromShuffled(0) {
-		home := a.home(a.position(a.entries[at].place))
-		if next-home > maxLag/2 || home-next > maxGap/2 {
+		home := a.home(a.position(a.entries[at].sortKey))
+		if next-home > maxProbe/2 || home-next > maxGap/2 {
 			return false
 		}
 		next = max(next, home) + 1
@@ -94,12 +94,12 @@ func (t *Table) reorder() {
 	old := t.array
 	t.array = newArray(t.count)
 	if old.shuffle == nil {
-		t.shuffle = &shuffle{patience: t.count}
+		t.shuffle = &shuffle{untilResize: t.count}
 	}
 	for _, e := range old.entries {
 		if e.object != nil {
-			position := old.position(e.place)
-			e.place = t.place(position)
+			position := old.position(e.sortKey)
+			e.sortKey = t.sortKey(position)
 			t.add(e)
 			if t.shuffle != nil {
 				t.shuffle.positions.put(position, struct{}{})
@@ -107,7 +107,7 @@ func (t *Table) reorder() {
 		}
 	}
 	if t.MinDeadline() != deadline.Never {
-		t.zones.refill(t.entries)
+		t.buckets.rebuild(t.entries)
 	}
 }
 
@@ -115,8 +115,8 @@ func (t *Table) reorder() {
 func (a *array) fromShuffled(from uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for position := range a.shuffle.positions.from(from) {
-			place := a.place(position)
-			for at := a.seek(place); a.has(at, place); at++ {
+			sortKey := a.sortKey(position)
+			for at := a.seek(sortKey); a.has(at, sortKey); at++ {
 				if !yield(at) {
 					return
 				}

@@ -8,7 +8,7 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// Table finds a shard's objects by key, and knows which is due first. The zero
+// Table finds a shard's objects by key, and knows which expires first. The zero
 // Table is empty.
 //
 // An index into the table holds until the next Insert or Remove.
@@ -16,7 +16,7 @@ type Table struct {
 	array
 	count   int
 	freezes *freeze // newest first; nil once all are known to be released
-	zones   zones
+	buckets buckets
 	totals  Totals
 }
 
@@ -48,12 +48,12 @@ const (
 	shrinkLoad  = 25
 )
 
-// Len returns the number of keys, due or not.
+// Len returns the number of keys, expired or not.
 func (t *Table) Len() int { return t.count }
 
 // Bytes returns the heap that the table holds, without its objects.
 func (t *Table) Bytes() int {
-	bytes := len(t.entries)*int(unsafe.Sizeof(entry{})) + t.zones.bytes()
+	bytes := len(t.entries)*int(unsafe.Sizeof(entry{})) + t.buckets.bytes()
 	if t.shuffle != nil {
 		bytes += t.shuffle.positions.bytes()
 	}
@@ -62,13 +62,13 @@ func (t *Table) Bytes() int {
 
 // Find returns a key's object and its index, or nil.
 func (t *Table) Find(key string, position uint32) (*Object, int) {
-	place, entries := t.place(position), t.entries
-	for at := t.home(place); uint(at) < uint(len(entries)); at++ {
+	sortKey, entries := t.sortKey(position), t.entries
+	for at := t.home(sortKey); uint(at) < uint(len(entries)); at++ {
 		e := &entries[at]
-		if e.object == nil || e.place > place {
+		if e.object == nil || e.sortKey > sortKey {
 			break
 		}
-		if e.place == place && e.object.Key() == key {
+		if e.sortKey == sortKey && e.object.Key() == key {
 			return e.object, at
 		}
 	}
@@ -77,19 +77,19 @@ func (t *Table) Find(key string, position uint32) (*Object, int) {
 
 // At returns the object at an index and its position.
 func (t *Table) At(at int) (*Object, uint32) {
-	return t.entries[at].object, t.position(t.entries[at].place)
+	return t.entries[at].object, t.position(t.entries[at].sortKey)
 }
 
 // Insert adds an object whose key is not in the table, and returns its index.
 func (t *Table) Insert(o *Object, position uint32) int {
-	t.thaw()
+	t.unshareEntries()
 	t.count++
 	t.fit()
-	t.zones.lower(t.place(position), o.MinDeadline())
-	at, last := t.add(newEntry(o, t.place(position)))
+	t.buckets.lower(t.sortKey(position), o.MinDeadline())
+	at, last := t.add(newEntry(o, t.sortKey(position)))
 	if t.shuffle != nil {
 		t.shuffle.positions.put(position, struct{}{})
-	} else if last-t.home(position) > maxLag && t.crowded(at, last) {
+	} else if last-t.home(position) > maxProbe && t.clustered(at, last) {
 		t.reorder()
 		_, at = t.Find(o.Key(), position)
 	}
@@ -102,30 +102,30 @@ func (t *Table) Remove(at int) {
 		*t = Table{freezes: t.freezes, totals: t.totals}
 		return
 	}
-	t.thaw()
-	place := t.entries[at].place
+	t.unshareEntries()
+	sortKey := t.entries[at].sortKey
 	emptied := t.drop(at)
 	t.count--
 	// A gap takes hundreds of removals to make, so few of them need look for one.
 	const oneIn = 16
 	if t.shuffle != nil {
-		if !t.has(t.seek(place), place) { // keys can share a position
-			t.shuffle.positions.remove(t.position(place))
+		if !t.has(t.seek(sortKey), sortKey) { // keys can share a position
+			t.shuffle.positions.remove(t.position(sortKey))
 		}
-	} else if emptied-at > maxShift || place%oneIn == 0 && t.inGap(emptied) {
+	} else if emptied-at > maxShift || sortKey%oneIn == 0 && t.inGap(emptied) {
 		t.reorder()
 	}
 	t.fit()
 }
 
-// fit keeps the homes and the zones in step with the count, which has changed by
+// fit keeps the homes and the buckets in step with the count, which has changed by
 // one.
 func (t *Table) fit() {
-	t.zones.fit(t.count)
+	t.buckets.fit(t.count)
 	if t.shuffle != nil {
-		t.shuffle.patience--
+		t.shuffle.untilResize--
 	}
-	if load := t.load(); load > growLoad || load < shrinkLoad || t.shuffle != nil && t.shuffle.patience < 0 {
+	if load := t.load(); load > growLoad || load < shrinkLoad || t.shuffle != nil && t.shuffle.untilResize < 0 {
 		t.resize()
 	}
 }
@@ -133,29 +133,29 @@ func (t *Table) fit() {
 func (t *Table) load() int64 { return int64(t.count) * 100 / int64(max(t.homes, 1)) }
 
 func (t *Table) resize() {
-	var lag int
-	t.array, lag = t.resized(t.count)
+	var probe int
+	t.array, probe = t.resized(t.count)
 	if t.shuffle != nil {
-		t.shuffle.patience = t.count
+		t.shuffle.untilResize = t.count
 	}
-	if t.shuffle == nil && lag > maxLag || t.shuffle != nil && t.wouldBeEven() {
+	if t.shuffle == nil && probe > maxProbe || t.shuffle != nil && t.wouldBeEven() {
 		t.reorder()
 	}
 }
 
-// Store puts a changed or new object at its key's index. dueBefore is the due
+// Store puts a changed or new object at its key's index. minBefore is the MinDeadline
 // that the key had until now.
-func (t *Table) Store(at int, o *Object, dueBefore deadline.Time) {
+func (t *Table) Store(at int, o *Object, minBefore deadline.Time) {
 	if t.entries[at].object != o {
-		t.thaw()
-		e := newEntry(o, t.entries[at].place)
-		if (e.marks|t.entries[at].marks)&hashMark == 0 { // one string over another
-			e.marks = t.entries[at].marks
+		t.unshareEntries()
+		e := newEntry(o, t.entries[at].sortKey)
+		if (e.flags|t.entries[at].flags)&hashFlag == 0 { // one string over another
+			e.flags = t.entries[at].flags
 		}
 		t.entries[at] = e
 	}
-	if due := o.MinDeadline(); due < dueBefore {
-		t.zones.lower(t.entries[at].place, due)
+	if minDeadline := o.MinDeadline(); minDeadline < minBefore {
+		t.buckets.lower(t.entries[at].sortKey, minDeadline)
 	}
 }
 

@@ -8,14 +8,14 @@ import (
 // Ref is a string or a field as an eviction policy sees it. The policy keeps a
 // [Usage] in it. A Ref holds until its table changes.
 type Ref struct {
-	table *Table
-	at    int      // the key's index in the table
-	spot  Location // of a field; not found for a string
+	table    *Table
+	at       int      // the key's index in the table
+	location Location // of a field; not found for a string
 }
 
-// Ref returns the field at a spot of the hash at an index or, if the spot is a
+// Ref returns the field at a location of the hash at an index or, if the location is a
 // [Missing], the string there.
-func (t *Table) Ref(at int, spot Location) Ref { return Ref{t, at, spot} }
+func (t *Table) Ref(at int, location Location) Ref { return Ref{t, at, location} }
 
 // PageRefs yields the fields of the page at cursor, of the hash at an index.
 func (t *Table) PageRefs(at int, cursor uint32) iter.Seq[Ref] {
@@ -29,13 +29,13 @@ func (t *Table) PageRefs(at int, cursor uint32) iter.Seq[Ref] {
 }
 
 // IsField tells a field from a string.
-func (u Ref) IsField() bool { return u.spot.Found() }
+func (u Ref) IsField() bool { return u.location.Found() }
 
 func (u Ref) object() *Object { return u.table.entries[u.at].object }
 
 func (u Ref) field() (leaf, record) {
-	l := u.object().leafAt(u.spot.hash.Position())
-	return l, l.record(l.slots()[u.spot.index].load())
+	l := u.object().leafAt(u.location.hash.Position())
+	return l, l.record(l.slots()[u.location.index].load())
 }
 
 // Names returns the key and, unless u is a string, the field's name.
@@ -68,26 +68,26 @@ const (
 type Usage uint8
 
 const (
-	heatShift = 8
-	heatMask  = 7 << heatShift
+	usageShift = 8
+	usageMask  = 7 << usageShift
 )
 
 func (u Ref) word() *uint32 {
 	if !u.IsField() {
-		return &u.table.entries[u.at].marks
+		return &u.table.entries[u.at].flags
 	}
-	return (*uint32)(&u.object().leafAt(u.spot.hash.Position()).slots()[u.spot.index])
+	return (*uint32)(&u.object().leafAt(u.location.hash.Position()).slots()[u.location.index])
 }
 
-// Usage returns u's heat.
-func (u Ref) Usage() Usage { return Usage(atomic.LoadUint32(u.word()) & heatMask >> heatShift) }
+// Usage returns u's usage.
+func (u Ref) Usage() Usage { return Usage(atomic.LoadUint32(u.word()) & usageMask >> usageShift) }
 
-// SetUsage sets u's heat. Of two readers who do so at once, either may win. It must not
+// SetUsage sets u's usage. Of two readers who do so at once, either may win. It must not
 // undo a third one's pin, which is in the same word.
-func (u Ref) SetUsage(heat Usage) {
+func (u Ref) SetUsage(usage Usage) {
 	for word := u.word(); ; {
 		old := atomic.LoadUint32(word)
-		if atomic.CompareAndSwapUint32(word, old, old&^heatMask|uint32(heat)<<heatShift) {
+		if atomic.CompareAndSwapUint32(word, old, old&^usageMask|uint32(usage)<<usageShift) {
 			return
 		}
 	}
@@ -102,10 +102,10 @@ type Fingerprint struct {
 
 const fieldBit = 1 << 8
 
-// Bits returns the trace as a number.
+// Bits returns the fingerprint as a number.
 func (t Fingerprint) Bits() uint64 { return uint64(t.key)<<32 | uint64(t.field) }
 
-// Fingerprint returns u's trace, which depends on its names alone.
+// Fingerprint returns u's fingerprint, which depends on its names alone.
 func (u Ref) Fingerprint(config *Config) Fingerprint {
 	_, position := u.table.At(u.at)
 	if !u.IsField() {
@@ -116,23 +116,23 @@ func (u Ref) Fingerprint(config *Config) Fingerprint {
 	return Fingerprint{position, hash.Position()&^(2*fieldBit-1) | fieldBit | uint32(hash.tag())}
 }
 
-// Matching yields the entries that have a trace.
-func (t *Table) Matching(trace Fingerprint) iter.Seq[Ref] {
+// Matching yields the entries that have a fingerprint.
+func (t *Table) Matching(fingerprint Fingerprint) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		if t.count == 0 {
 			return
 		}
-		place := t.place(trace.key)
-		for at := t.seek(place); t.has(at, place); at++ {
-			switch isHash := t.entries[at].marks&hashMark != 0; {
-			case isHash != (trace.field != 0):
+		sortKey := t.sortKey(fingerprint.key)
+		for at := t.seek(sortKey); t.has(at, sortKey); at++ {
+			switch isHash := t.entries[at].flags&hashFlag != 0; {
+			case isHash != (fingerprint.field != 0):
 			case !isHash:
 				if !yield(t.Ref(at, Missing(0))) {
 					return
 				}
 			default:
-				for i, s := range t.entries[at].object.leafAt(trace.field).loadSlots {
-					if s.tag() == uint8(trace.field) && !yield(Ref{t, at, Location{Hash(trace.field) << 32, i}}) {
+				for i, s := range t.entries[at].object.leafAt(fingerprint.field).loadSlots {
+					if s.tag() == uint8(fingerprint.field) && !yield(Ref{t, at, Location{Hash(fingerprint.field) << 32, i}}) {
 						return
 					}
 				}

@@ -7,20 +7,20 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// BucketsByDeadline yields the id and the due of each zone that has one, earliest first.
-// No zone may be refiled meanwhile.
-func (t *Table) BucketsByDeadline() iter.Seq2[uint32, deadline.Time] { return t.zones.index.All() }
+// BucketsByDeadline yields the id and the minDeadline of each bucket that has one, earliest first.
+// No bucket may be reindexed meanwhile.
+func (t *Table) BucketsByDeadline() iter.Seq2[uint32, deadline.Time] { return t.buckets.index.All() }
 
-// Bucket yields the index of each object in a zone.
+// Bucket yields the index of each object in a bucket.
 func (t *Table) Bucket(id uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		first := zoneID(id)
-		last := first + uint32(width(t.zones.depth)-1)
+		first := bucketID(id)
+		last := first + uint32(width(t.buckets.depth)-1)
 		for at, lastHome := t.seek(first), t.home(last); at < lastHome || t.entries[at].object != nil; at++ {
 			if t.entries[at].object == nil {
 				continue
 			}
-			if t.entries[at].place > last {
+			if t.entries[at].sortKey > last {
 				return
 			}
 			if next := &t.entries[at+1]; next.object != nil {
@@ -33,17 +33,19 @@ func (t *Table) Bucket(id uint32) iter.Seq[int] {
 	}
 }
 
-// Reindex files a zone under the earliest due of its objects.
-func (t *Table) Reindex(id uint32, due deadline.Time) { t.zones.refile(zoneID(id), due) }
+// Reindex gives a bucket a new minDeadline.
+func (t *Table) Reindex(id uint32, minDeadline deadline.Time) {
+	t.buckets.reindex(bucketID(id), minDeadline)
+}
 
-// PagesByDeadline yields the position and the due of each page of a hash that has one,
+// PagesByDeadline yields the position and the minDeadline of each page of a hash that has one,
 // earliest first. The hash must not change meanwhile.
 func (o *Object) PagesByDeadline() iter.Seq2[uint32, deadline.Time] {
 	return func(yield func(uint32, deadline.Time) bool) {
 		if o.kind() == kindBig {
 			o.asBig().index.All()(yield)
-		} else if due := o.MinFieldDeadline(); due != deadline.Never {
-			yield(0, due)
+		} else if minDeadline := o.MinFieldDeadline(); minDeadline != deadline.Never {
+			yield(0, minDeadline)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// A call on many names looks them up in waves. For each load that a lookup waits for,
-// it first works out the addresses of a whole wave, and then asks for them in one tight
+// A call on many names looks them up in batches. For each load that a lookup waits for,
+// it first works out the addresses of a whole batch, and then asks for them in one tight
 // loop. A prefetch holds the processor up until its address is translated, so only
 // those that follow each other closely overlap.
 
@@ -20,26 +20,26 @@ func prefetchEach(addresses []unsafe.Pointer, lines int) {
 	}
 }
 
-// PrefetchStrings starts loading the strings of a wave of keys, each of which is in the
+// PrefetchStrings starts loading the strings of a batch of keys, each of which is in the
 // table of the same index.
 func PrefetchStrings(tables *[BatchSize]*Table, hashes []Hash) {
 	var room [BatchSize]unsafe.Pointer
 	addresses := room[:len(hashes)]
 	for i, hash := range hashes {
 		if t := tables[i]; t.count > 0 {
-			addresses[i] = unsafe.Pointer(&t.entries[t.home(t.place(hash.Position()))])
+			addresses[i] = unsafe.Pointer(&t.entries[t.home(t.sortKey(hash.Position()))])
 		}
 	}
 	prefetchEach(addresses, 2)
 	for i, hash := range hashes {
 		if t := tables[i]; t.count > 0 {
-			addresses[i] = unsafe.Pointer(t.entries[t.seek(t.place(hash.Position()))].object)
+			addresses[i] = unsafe.Pointer(t.entries[t.seek(t.sortKey(hash.Position()))].object)
 		}
 	}
 	prefetchEach(addresses, stringLines)
 }
 
-// PrefetchFields starts loading a wave of a large hash's fields: their directory entries,
+// PrefetchFields starts loading a batch of a large hash's fields: their directory entries,
 // then their pages' slots, then their records.
 func (o *Object) PrefetchFields(hashes []Hash) {
 	var room [BatchSize]unsafe.Pointer

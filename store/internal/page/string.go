@@ -7,22 +7,22 @@ import (
 	"github.com/wilt/wilt/store/internal/deadline"
 )
 
-// text is the header of a string object:
+// stringHeader is the header of a string object:
 //
 //	+--------+--------+-----+-------+----------------+
 //	| Object | length | key | value | room to append |
 //	+--------+--------+-----+-------+----------------+
-type text struct {
+type stringHeader struct {
 	Object
-	length uint32 // of the value, with textPinned
+	length uint32 // of the value, with stringPinned
 }
 
-// textPinned says that a string may point at the value, so that it must stay. Readers set
+// stringPinned says that a string may point at the value, so that it must stay. Readers set
 // it, and so the word is read atomically.
-const textPinned = 1 << 31
+const stringPinned = 1 << 31
 
-// textHeader leaves out the struct's padding, which the key fills.
-const textHeader = int(unsafe.Offsetof(text{}.length) + unsafe.Sizeof(text{}.length))
+// keyOffset leaves out the struct's padding, which the key fills.
+const keyOffset = int(unsafe.Offsetof(stringHeader{}.length) + unsafe.Sizeof(stringHeader{}.length))
 
 // NewString returns a string object that holds copies of key and value.
 func NewString(key, value string, until deadline.Time) *Object {
@@ -30,35 +30,35 @@ func NewString(key, value string, until deadline.Time) *Object {
 }
 
 func newString(key, value string, until deadline.Time, spare int) *Object {
-	o := newObject(kindString, len(key), textHeader+len(key)+len(value)+spare, until)
-	o.asText().length = uint32(len(value))
-	body := o.memory()[textHeader:]
+	o := newObject(kindString, len(key), keyOffset+len(key)+len(value)+spare, until)
+	o.asString().length = uint32(len(value))
+	body := o.memory()[keyOffset:]
 	copy(body[copy(body, key):], value)
 	return o
 }
 
 // Value pins a string object's value, and returns it.
 func (o *Object) Value() string {
-	length := atomic.LoadUint32(&o.asText().length)
-	if length&textPinned == 0 {
-		atomic.OrUint32(&o.asText().length, textPinned)
+	length := atomic.LoadUint32(&o.asString().length)
+	if length&stringPinned == 0 {
+		atomic.OrUint32(&o.asString().length, stringPinned)
 	}
-	return o.bytesAt(textHeader+o.keyLen(), int(length&^textPinned))
+	return o.bytesAt(keyOffset+o.keyLen(), int(length&^stringPinned))
 }
 
 // PeekValue is Value without the pin, so the string is good only until o changes.
 func (o *Object) PeekValue() string {
-	return o.bytesAt(textHeader+o.keyLen(), int(atomic.LoadUint32(&o.asText().length)&^textPinned))
+	return o.bytesAt(keyOffset+o.keyLen(), int(atomic.LoadUint32(&o.asString().length)&^stringPinned))
 }
 
 // Append adds suffix to a string object's value, in amortised linear time.
 func (o *Object) Append(suffix string) *Object {
 	value := o.PeekValue()
-	end := textHeader + o.keyLen() + len(value)
+	end := keyOffset + o.keyLen() + len(value)
 	if end+len(suffix) > int(o.size) {
 		o = newString(o.Key(), value, o.deadline, len(suffix)+end/4)
 	}
 	copy(o.memory()[end:], suffix)
-	o.asText().length += uint32(len(suffix))
+	o.asString().length += uint32(len(suffix))
 	return o
 }
