@@ -16,10 +16,10 @@ linters:
     depguard:
       rules:
         unsafe-stays-in-page:
-          files: ["!**/store/internal/page/*.go", "!**/store/internal/goroutine/hint.go", "!**/store/server/syscall_linux.go"]
+          files: ["!**/store/internal/page/*.go", "!**/store/server/syscall_linux.go"]
           deny:
             - pkg: unsafe
-              desc: only store/internal/page may use unsafe, but for taking the address of a stack or of a socket's buffer
+              desc: only store/internal/page may use unsafe, but for taking the address of a socket's buffer
     errcheck:
       exclude-functions: # a bufio.Writer keeps its first error for Flush
         - (*bufio.Writer).WriteByte

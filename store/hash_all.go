@@ -154,7 +154,7 @@ func (o *ops) HRandFields(key string, count int) ([]Pair, error) {
 	}
 	// Past a third of the hash, listing it is cheaper than drawing from it.
 	if count > hash.Len()/3/hash.RandomCost() {
-		draw = deal(hash, repeats)
+		draw = listThenDraw(hash, repeats)
 	}
 	picked := make([]Pair, 0, count)
 	seen := map[string]bool{}
@@ -169,18 +169,18 @@ func (o *ops) HRandFields(key string, count int) ([]Pair, error) {
 	return picked, nil
 }
 
-// deal lists a hash and returns a function that draws from the list.
-func deal(hash *page.Object, repeats bool) func() Pair {
-	deck := make([]Pair, 0, hash.Len())
+// listThenDraw lists a hash and returns a function that draws from the list.
+func listThenDraw(hash *page.Object, repeats bool) func() Pair {
+	all := make([]Pair, 0, hash.Len())
 	for f := range hash.Fields() {
-		deck = append(deck, Pair{f.Name, f.Value})
+		all = append(all, Pair{f.Name, f.Value})
 	}
 	return func() Pair {
-		i := rand.IntN(len(deck))
-		pair := deck[i]
+		i := rand.IntN(len(all))
+		pair := all[i]
 		if !repeats {
-			deck[i] = deck[0]
-			deck = deck[1:]
+			all[i] = all[0]
+			all = all[1:]
 		}
 		return pair
 	}

@@ -3,19 +3,7 @@ package store
 import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/engine"
-	"github.com/wilt/wilt/store/internal/shard"
 )
-
-// presence is the fields that a write is for: those that are absent, present or either.
-type presence struct{ absent, present bool }
-
-var (
-	anyField     = presence{true, true}
-	absentField  = presence{absent: true}
-	presentField = presence{present: true}
-)
-
-func (p presence) has(f *shard.Field) bool { return f.Found() && p.present || !f.Found() && p.absent }
 
 // HSet makes a field hold value until when, and reports whether the field is
 // new. A missing key is created, and a string gives [ErrWrongType]. A when that
@@ -24,51 +12,53 @@ func (p presence) has(f *shard.Field) bool { return f.Found() && p.present || !f
 //
 // Redis: HSET, HSETEX (with EX, PX, EXAT, PXAT or KEEPTTL).
 func (o *ops) HSet(key, field, value string, when expiry.When) (created bool, err error) {
-	existed, err := o.setFieldIf(key, field, value, when, anyField)
-	return err == nil && !existed, err
+	_, created, err = o.setFieldIf(key, field, value, when, always)
+	return created, err
 }
 
 // HSetNX is HSet if the field does not exist, and reports whether it set it.
 //
 // Redis: HSETNX, HSETEX FNX.
 func (o *ops) HSetNX(key, field, value string, when expiry.When) (bool, error) {
-	existed, err := o.setFieldIf(key, field, value, when, absentField)
-	return err == nil && !existed, err
+	set, _, err := o.setFieldIf(key, field, value, when, ifAbsent)
+	return set, err
 }
 
 // HSetXX is HSet if the field exists, and reports whether it set it.
 //
 // Redis: HSETEX FXX.
 func (o *ops) HSetXX(key, field, value string, when expiry.When) (bool, error) {
-	return o.setFieldIf(key, field, value, when, presentField)
+	set, _, err := o.setFieldIf(key, field, value, when, ifPresent)
+	return set, err
 }
 
-func (o *ops) setFieldIf(key, field, value string, when expiry.When, only presence) (existed bool, err error) {
+func (o *ops) setFieldIf(key, field, value string, when expiry.When, g *guard) (set, created bool, err error) {
 	k, err := o.caller.Write(key, engine.Hash, when, engine.SizeOf(key, field, value))
 	if err != nil {
-		return false, err
+		return false, false, err
 	}
 	defer k.Commit(&err)
 	f := k.Find(field)
-	existed = f.Found()
-	if only.has(&f) {
-		k.SetField(&f, value)
+	if !g.allowsField(k, &f) {
+		return false, false, nil
 	}
-	return existed, nil
+	created = !f.Found()
+	k.SetField(&f, value)
+	return true, created, nil
 }
 
 // HMSet is HSet for each pair, in order and in one step.
 //
 // Redis: HSET, HMSET, HSETEX.
 func (o *ops) HMSet(key string, when expiry.When, pairs ...Pair) (created []bool, err error) {
-	return o.setFieldsIf(key, when, pairs, anyField)
+	return o.setFieldsIf(key, when, pairs, always)
 }
 
 // HMSetNX is HMSet if none of the fields exists, and reports whether it set them.
 //
 // Redis: HSETEX FNX.
 func (o *ops) HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error) {
-	created, err := o.setFieldsIf(key, when, pairs, absentField)
+	created, err := o.setFieldsIf(key, when, pairs, ifAbsent)
 	return created != nil, err
 }
 
@@ -76,20 +66,20 @@ func (o *ops) HMSetNX(key string, when expiry.When, pairs ...Pair) (bool, error)
 //
 // Redis: HSETEX FXX.
 func (o *ops) HMSetXX(key string, when expiry.When, pairs ...Pair) (bool, error) {
-	created, err := o.setFieldsIf(key, when, pairs, presentField)
+	created, err := o.setFieldsIf(key, when, pairs, ifPresent)
 	return created != nil, err
 }
 
-// setFieldsIf returns nil unless every field is one that the write is for.
-func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, only presence) (created []bool, err error) {
+// setFieldsIf returns nil unless the guard allows every field.
+func (o *ops) setFieldsIf(key string, when expiry.When, pairs []Pair, g *guard) (created []bool, err error) {
 	k, err := o.caller.Write(key, engine.Hash, when, sizeOfPairs(key, pairs, 0))
 	if err != nil {
 		return nil, err
 	}
 	defer k.Commit(&err)
-	if only != anyField {
+	if g != always {
 		for _, pair := range pairs {
-			if f := k.Find(pair.Name); !only.has(&f) {
+			if f := k.Find(pair.Name); !g.allowsField(k, &f) {
 				return nil, nil
 			}
 		}
@@ -124,18 +114,9 @@ func (o *ops) HDel(key string, fields ...string) (_ int, err error) {
 // HSetIfEqual is HSet if the field holds old, and reports whether it set it. It
 // renews a lease that HSetNX took, unless that has run out or passed to another
 // holder. A missing key or field gives false.
-func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (_ bool, err error) {
-	k, err := o.caller.Write(key, engine.Hash, when, engine.SizeOf(key, field, value))
-	if err != nil {
-		return false, err
-	}
-	defer k.Commit(&err)
-	f := k.Find(field)
-	if !f.Found() || k.PeekValueOf(&f) != old {
-		return false, nil
-	}
-	k.SetField(&f, value)
-	return true, nil
+func (o *ops) HSetIfEqual(key, field, old, value string, when expiry.When) (bool, error) {
+	set, _, err := o.setFieldIf(key, field, value, when, &guard{old: old, equal: true})
+	return set, err
 }
 
 // HDelIfEqual deletes a field if it holds value, and reports whether it did. It

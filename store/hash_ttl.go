@@ -21,7 +21,7 @@ func expireField(k *engine.Key, field string, cond expiry.Cond) expiry.Result {
 		}
 		return absence(k)
 	}
-	result, until := judge(k, cond, f.Deadline)
+	result, until := resultOfExpire(k, cond, f.Deadline)
 	if result != expiry.NotMet {
 		k.SetFieldDeadline(&f, until)
 	}

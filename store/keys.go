@@ -117,7 +117,7 @@ const (
 	duplicate transferKind = true
 )
 
-func (o *ops) transfer(from, to string, how transferKind, g guard) (done bool, err error) {
+func (o *ops) transfer(from, to string, how transferKind, g *guard) (done bool, err error) {
 	err = o.caller.Atomically(engine.Scope{Keys: []string{from, to}}, func(tx *engine.Transaction) error {
 		if how == duplicate && from == to {
 			return fmt.Errorf("%w: cannot copy a key to itself", ErrInvalidArgument)
@@ -127,7 +127,7 @@ func (o *ops) transfer(from, to string, how transferKind, g guard) (done bool, e
 		if object == nil {
 			return ErrNotFound
 		}
-		if target := tx.Open(to); !g.holds(&target) {
+		if target := tx.Open(to); !g.allowsKey(&target) {
 			return nil
 		}
 		size := engine.Size(max(len(to)-len(from), 0))

@@ -60,16 +60,7 @@ func (o *ops) GetEx(key string, when expiry.When) (_ string, err error) {
 // GetDel is Get, and deletes the key.
 //
 // Redis: GETDEL.
-func (o *ops) GetDel(key string) (_ string, err error) {
-	k, err := o.caller.Write(key, engine.String, expiry.Keep(), 0)
-	if err != nil {
-		return "", err
-	}
-	defer k.Commit(&err)
-	value, err := k.Get()
-	k.Delete()
-	return value, err
-}
+func (o *ops) GetDel(key string) (string, error) { return o.GetEx(key, expiry.After(0)) }
 
 // StrLen returns the length of a key's string in bytes. A missing key gives 0,
 // and a hash [ErrWrongType].
@@ -108,7 +99,7 @@ func (o *ops) SetXX(key, value string, when expiry.When) (bool, error) {
 //
 // Redis: SET IFEQ.
 func (o *ops) SetIfEqual(key, old, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, engine.String, guard{old: old, equal: true})
+	return o.setIf(key, value, when, engine.String, &guard{old: old, equal: true})
 }
 
 // SetIfNotEqual is Set unless the key holds old, and reports whether it set it.
@@ -116,39 +107,16 @@ func (o *ops) SetIfEqual(key, old, value string, when expiry.When) (bool, error)
 //
 // Redis: SET IFNE.
 func (o *ops) SetIfNotEqual(key, old, value string, when expiry.When) (bool, error) {
-	return o.setIf(key, value, when, engine.String, guard{old: old, absent: true, different: true})
+	return o.setIf(key, value, when, engine.String, &guard{old: old, absent: true, different: true})
 }
 
-// guard lists the states of a key or a field in which a write goes ahead.
-type guard struct {
-	old                      string
-	absent, equal, different bool
-}
-
-var (
-	always    = guard{absent: true, equal: true, different: true}
-	ifAbsent  = guard{absent: true}
-	ifPresent = guard{equal: true, different: true}
-)
-
-func (g guard) holds(k *engine.Key) bool {
-	switch {
-	case !k.Exists():
-		return g.absent
-	case g.equal == g.different:
-		return g.equal
-	default:
-		return g.equal == (k.PeekValue() == g.old)
-	}
-}
-
-func (o *ops) setIf(key, value string, when expiry.When, want engine.Type, g guard) (_ bool, err error) {
+func (o *ops) setIf(key, value string, when expiry.When, want engine.Type, g *guard) (_ bool, err error) {
 	k, err := o.caller.Write(key, want, when, engine.SizeOf(key, "", value))
 	if err != nil {
 		return false, err
 	}
 	defer k.Commit(&err)
-	if !g.holds(k) {
+	if !g.allowsKey(k) {
 		return false, nil
 	}
 	k.Set(value)
@@ -233,7 +201,7 @@ func (o *ops) Append(key, suffix string) (_ int, err error) {
 //
 // Redis: DELEX IFEQ.
 func (o *ops) DelIfEqual(key, value string) (bool, error) {
-	return o.delIf(key, engine.String, guard{old: value, equal: true})
+	return o.delIf(key, engine.String, &guard{old: value, equal: true})
 }
 
 // DelIfNotEqual deletes a key if it holds another string than value, and
@@ -241,14 +209,14 @@ func (o *ops) DelIfEqual(key, value string) (bool, error) {
 //
 // Redis: DELEX IFNE.
 func (o *ops) DelIfNotEqual(key, value string) (bool, error) {
-	return o.delIf(key, engine.String, guard{old: value, different: true})
+	return o.delIf(key, engine.String, &guard{old: value, different: true})
 }
 
-func (o *ops) delIf(key string, want engine.Type, g guard) (_ bool, err error) {
+func (o *ops) delIf(key string, want engine.Type, g *guard) (_ bool, err error) {
 	k, err := o.caller.Write(key, want, expiry.Keep(), 0)
 	if err != nil {
 		return false, err
 	}
 	defer k.Commit(&err)
-	return g.holds(k) && k.Delete(), nil
+	return g.allowsKey(k) && k.Delete(), nil
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/wilt/wilt/store/internal/engine"
 )
 
-// judge returns what an Expire does to an entry that exists, and the deadline
+// resultOfExpire returns what an Expire does to an entry that exists, and the deadline
 // that it would set.
-func judge(k *engine.Key, cond expiry.Cond, current deadline.Time) (expiry.Result, deadline.Time) {
+func resultOfExpire(k *engine.Key, cond expiry.Cond, current deadline.Time) (expiry.Result, deadline.Time) {
 	until := k.DeadlineFor(current)
 	switch {
 	case cond != expiry.Always && !isMet(cond, current, until):
@@ -55,7 +55,7 @@ func (o *ops) Expire(key string, when expiry.When, cond expiry.Cond) (_ expiry.R
 		}
 		return expiry.NoKey, nil
 	}
-	result, until := judge(k, cond, k.Deadline())
+	result, until := resultOfExpire(k, cond, k.Deadline())
 	if result != expiry.NotMet {
 		k.SetDeadline(until)
 	}

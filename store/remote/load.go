@@ -56,7 +56,7 @@ func (s *Store) getOrLoad(ctx context.Context, entry flight.Entry, load store.Lo
 	// The check of a remembered absence reads the entry too.
 	if _, state := s.loads.standing(entry); state.loaded == nil || !state.loaded.Absent || state.token == "" {
 		item, err := readEntry(s.WithContext(ctx), entry, s.refreshAhead > 0)
-		if err == nil && item.Late(s.refreshAhead) {
+		if err == nil && item.ExpiresWithin(s.refreshAhead) {
 			s.loads.table.Refresh(ctx, entry, item, s.refreshAhead, load)
 		}
 		if !errors.Is(err, store.ErrNotFound) {

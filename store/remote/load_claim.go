@@ -107,9 +107,9 @@ end
 write('HDEL', leases, lease)
 return {'landed'}`)
 
-// Land gives only the errors that an embedded store would. If the server fails, the
+// Store gives only the errors that an embedded store would. If the server fails, the
 // callers still get what was loaded.
-func (c *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome, written string, _ error) {
+func (c *loadClaim) Store(ctx context.Context, r flight.Result) (_ flight.Outcome, written string, _ error) {
 	last := lastForKey
 	if c.entry.IsField {
 		last = lastForField
@@ -131,19 +131,19 @@ func (c *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 		outcome, err = c.replace(ctx, r)
 	case r.Absent:
 		if written, found, err = c.lease(ctx); err == nil {
-			outcome = flight.Landed // and it is remembered if the claim still stands
+			outcome = flight.Stored // and it is remembered if the claim still stands
 		}
 	default:
 		var answer *reply
 		answer, err = c.eval(ctx, landScript, token, r.Value, when)
 		word := answer.text()
 		if written, found = answer.text(), err == nil && word == ""; word == "landed" {
-			outcome = flight.Landed
+			outcome = flight.Stored
 		}
 	}
 	switch {
 	case found:
-		return flight.Beaten, written, nil
+		return flight.Superseded, written, nil
 	case errors.Is(err, store.ErrWrongType), errors.Is(err, store.ErrTooLarge):
 		return flight.Dropped, "", err
 	}
@@ -173,5 +173,5 @@ func (c *loadClaim) replace(ctx context.Context, r flight.Result) (flight.Outcom
 	if err != nil || !replaced || r.Absent {
 		return flight.Dropped, err
 	}
-	return flight.Landed, nil
+	return flight.Stored, nil
 }

@@ -23,7 +23,7 @@ type loadSite struct {
 func newLoadSite(server *Store) *loadSite {
 	site := &loadSite{server: server, claims: map[string]map[flight.Entry]*loadClaim{}, renewal: leaseLife / 3}
 	site.table.Site, site.table.Group = site, &flight.Group{
-		Lifetime: context.Background(), ErrPanicked: store.ErrLoadPanicked, Now: time.Now, Budget: flight.DefaultBudget, Tables: 1,
+		Lifetime: context.Background(), Now: time.Now, Budget: flight.DefaultBudget, Tables: 1,
 	}
 	return site
 }

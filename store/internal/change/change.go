@@ -4,7 +4,7 @@
 // transaction are one batch, which is committed in one place while the locks of
 // its shards are still held. So the batches that touch a key arrive in the order
 // in which they took effect, and applying them all to an empty store gives the
-// store's contents, with what is due and has yet to be removed.
+// store's contents, with what has expired and has yet to be removed.
 //
 // Undo, watches, loads, events and the log each read records, and know nothing
 // of each other.
@@ -111,7 +111,7 @@ type State struct {
 	// Hash is a whole hash that came or went. It never changes, and can be kept.
 	Hash *page.Object
 	// Keyspace is the keys that came or went. Those that came can be read during
-	// the commit only, and can include some that are due. What Restore found
+	// the commit only, and can include some that have expired. What Restore found
 	// expired or had to evict is not among them, yet has records of its own, next.
 	Keyspace *page.Keyspace
 }

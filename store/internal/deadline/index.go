@@ -13,9 +13,9 @@ const (
 	treeBytes = 192
 )
 
-// Index orders groups of entries by when they are due. Its owner names each
-// group with an id and remembers the time that it filed it under. A group that
-// is due [Never] is not filed. The zero Index is empty.
+// Index orders groups of entries by time. Its owner names each group with an
+// id, and remembers the time that it gave the group. A group whose time is
+// [Never] is left out. The zero Index is empty.
 type Index struct {
 	first item                // the earliest, kept out so that reading it costs no descent
 	rest  *btree.BTreeG[item] // nil while it would be empty
@@ -23,21 +23,21 @@ type Index struct {
 
 // item has no pointers, so the collector skips the tree's leaves.
 type item struct {
-	due Time // zero in the first of an empty index
-	id  uint32
+	at Time // zero in the first of an empty index
+	id uint32
 }
 
-func (a item) less(b item) bool { return a.due < b.due || a.due == b.due && a.id < b.id }
+func (a item) less(b item) bool { return a.at < b.at || a.at == b.at && a.id < b.id }
 
-// Earliest returns the group that is due first, or Never.
-func (x *Index) Earliest() (id uint32, due Time) {
-	if x.first.due == 0 {
+// Earliest returns the group with the earliest time, or Never.
+func (x *Index) Earliest() (id uint32, at Time) {
+	if x.first.at == 0 {
 		return 0, Never
 	}
-	return x.first.id, x.first.due
+	return x.first.id, x.first.at
 }
 
-// Move files a group under a new time. Moving from Never adds the group, and
+// Move gives a group a new time. Moving from Never adds the group, and
 // moving to Never removes it.
 func (x *Index) Move(id uint32, from, to Time) {
 	if from == to {
@@ -55,7 +55,7 @@ func (x *Index) Move(id uint32, from, to Time) {
 }
 
 func (x *Index) add(it item) {
-	if x.first.due == 0 {
+	if x.first.at == 0 {
 		x.first = it
 		return
 	}
@@ -98,8 +98,8 @@ func (x *Index) Bytes() int {
 // All yields each group's id and time, earliest first.
 func (x *Index) All() iter.Seq2[uint32, Time] {
 	return func(yield func(uint32, Time) bool) {
-		if x.first.due != 0 && yield(x.first.id, x.first.due) && x.rest != nil {
-			x.rest.Ascend(func(it item) bool { return yield(it.id, it.due) })
+		if x.first.at != 0 && yield(x.first.id, x.first.at) && x.rest != nil {
+			x.rest.Ascend(func(it item) bool { return yield(it.id, it.at) })
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (c *Caller) Bind(ctx context.Context) *Caller {
 
 type reserveKey struct{}
 
-// WithReserve marks a context, for Backend.Bind, whose writes only keep the books of data
+// WithReserve marks a context, for Backend.Bind, whose writes only keep track of data
 // that is stored already. A full store or disk takes them as it takes deletions.
 func WithReserve(ctx context.Context) context.Context {
 	return context.WithValue(ctx, reserveKey{}, true)

@@ -35,7 +35,7 @@ func (db *DB) flightsOf(key string) *flight.Table {
 
 func (db *DB) makeTables() {
 	g := &db.loads.Group
-	g.Lifetime, g.ErrClosed, g.ErrPanicked, g.Now = db.lifetime, errs.ErrClosed, errs.ErrLoadPanicked, db.root.Now
+	g.Lifetime, g.Now = db.lifetime, db.root.Now
 	g.Budget, g.Tables = flight.DefaultBudget, int64(len(db.Group.Shards))
 	if db.Options.MaxBytes > 0 {
 		g.Budget = min(g.Budget, max(db.Options.MaxBytes/8, 256<<10))
@@ -61,13 +61,13 @@ func (db *DB) GetOrLoad(ctx context.Context, entry flight.Entry, load flight.Loa
 	if errors.Is(err, errs.ErrNotFound) {
 		return db.load(ctx, entry, load)
 	}
-	if ahead > 0 && item.Late(ahead) && db.Reentry() == nil {
+	if ahead > 0 && item.ExpiresWithin(ahead) && db.Reentry() == nil {
 		db.flightsOf(entry.Key).Refresh(ctx, entry, item, ahead, load)
 	}
 	return item.Value, err
 }
 
-// delaysKey leads from a load's context to where its landing leaves the handlers' delays. A
+// delaysKey leads from a load's context to where its write leaves the handlers' delays. A
 // loader never waits for a handler, so the caller who started it does.
 type delaysKey struct{}
 
@@ -112,7 +112,7 @@ func (site *loadSite) Go(fn func()) error {
 type loadClaim struct {
 	*loadSite
 	entry shard.Entry
-	claim *shard.Claim // Land replaces it, under the lock
+	claim *shard.Claim // Store replaces it, under the lock
 }
 
 func (l *loadClaim) Lost() bool { return l.claim.Lost }
@@ -131,7 +131,7 @@ func (l *loadClaim) Peek(context.Context) (string, bool, error) {
 	return strings.Clone(value), found, nil
 }
 
-func (l *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome, written string, err error) {
+func (l *loadClaim) Store(ctx context.Context, r flight.Result) (_ flight.Outcome, written string, err error) {
 	var size Size
 	if !r.Absent && r.When != expiry.After(0) { // "do not keep this" is a deletion
 		size = SizeOf(l.entry.Key, l.entry.Field, r.Value)
@@ -159,11 +159,11 @@ func (l *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 	var f shard.Field
 	switch value, until, found := k.peek(&l.entry, &f); {
 	case found && (l.Lost() || r.Old == nil || value != r.Old.Value || until != oldUntil):
-		return flight.Beaten, strings.Clone(value), nil
+		return flight.Superseded, strings.Clone(value), nil
 	case l.Lost(), !found && r.Old != nil && !k.Passed(oldUntil):
 		return flight.Dropped, "", nil
 	case r.Absent && !found:
-		return flight.Landed, "", nil
+		return flight.Stored, "", nil
 	case r.Absent && l.entry.IsField:
 		k.DeleteField(&f)
 	case r.Absent:
@@ -174,5 +174,5 @@ func (l *loadClaim) Land(ctx context.Context, r flight.Result) (_ flight.Outcome
 	if r.KeepClaim { // which the write has ended
 		l.claim = l.shard.Claim(l.entry)
 	}
-	return flight.Landed, "", nil
+	return flight.Stored, "", nil
 }

@@ -59,7 +59,7 @@ func (db *DB) sweep(now deadline.Time, lock func(*shard.Shard) bool) (removed in
 			}
 			removed += s.Sweep(cutoff)
 			s.Unlock(nil)
-			s.GiveWay()
+			s.Yield()
 			slice++
 		}
 		now = min(now, db.Group.Clock())

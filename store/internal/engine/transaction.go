@@ -128,7 +128,7 @@ func (tx *Transaction) lock() error {
 		if err := c.Group.LockAll(c.ctx, tx.held, shard.Exclusive); err != nil {
 			return err
 		}
-		if tx.readOnly || tx.held == 0 || c.cap == nil || !c.cap.Crowded() {
+		if tx.readOnly || tx.held == 0 || c.cap == nil || !c.cap.Blocked() {
 			c.Group.Begin(tx.held, &tx.journal, tx.undoable)
 			return nil
 		}

@@ -48,9 +48,8 @@ type Cap struct {
 	// stuck says that the last eviction ran out of victims.
 	stuck atomic.Bool
 
-	// Those who wait pass the turnstile one by one, so that a release wakes
-	// only the first.
-	turnstile, released chan struct{}
+	// Writers wait for the one place in waiting, so that a release wakes only the first.
+	waiting, released chan struct{}
 
 	_              [64]byte // every writer changes the two below
 	used, reserved atomic.Int64
@@ -77,7 +76,7 @@ func (k Kind) RedisName() string {
 func NewCap(group *shard.Group, maxBytes int64, kind Kind) *Cap {
 	c := &Cap{
 		group: group, max: maxBytes, ceiling: maxBytes, small: maxBytes / 16 / shard.MaxShards,
-		turnstile: make(chan struct{}, 1), released: make(chan struct{}, 1),
+		waiting: make(chan struct{}, 1), released: make(chan struct{}, 1),
 	}
 	group.Used, group.Tight = &c.used, true
 	switch kind {
@@ -154,15 +153,15 @@ func (c *Cap) Reserve(size int64) (reserved int64, ok bool) {
 		return 0, true
 	}
 	// Passing those who wait could keep a large write out for ever.
-	if others := c.reserved.Add(size) - size; c.blocks(others, size) || others > 0 && len(c.turnstile) > 0 {
+	if others := c.reserved.Add(size) - size; c.blocks(others, size) || others > 0 && len(c.waiting) > 0 {
 		c.Release(size)
 		return 0, false
 	}
 	return size, true
 }
 
-// Crowded is Reserve's refusal for a transaction, whose size is yet unknown.
-func (c *Cap) Crowded() bool { return c.blocks(c.reserved.Load(), 0) }
+// Blocked is Reserve's refusal for a transaction, whose size is yet unknown.
+func (c *Cap) Blocked() bool { return c.blocks(c.reserved.Load(), 0) }
 
 // ReserveWritten returns the reservation of a transaction that has written that much and is
 // about to unlock. It takes none earlier, since a slow one would then hold up all writers.
@@ -192,11 +191,11 @@ func (c *Cap) Release(reserved int64) {
 // The caller holds no lock.
 func (c *Cap) Wait(ctx context.Context, size int64) error {
 	select {
-	case c.turnstile <- struct{}{}:
+	case c.waiting <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { <-c.turnstile }()
+	defer func() { <-c.waiting }()
 	for c.blocks(c.reserved.Load(), size) {
 		select {
 		case <-c.released:

@@ -11,7 +11,7 @@ import (
 // cold evicts what is seldom used. It is the policy known as S3-FIFO, without links
 // between the entries, each of which has three bits of usage instead.
 //
-//   - A new entry is on probation. Its trace joins a [queue] that spans a twelfth
+//   - A new entry is on probation. Its fingerprint joins a [queue] that spans a twelfth
 //     of the cap. If it has been used by the time it comes out, it stays; if not, it goes.
 //     So entries that are used once pass through without disturbing the rest.
 //   - What stays counts its uses, up to three. A hand goes round them like that of a
@@ -34,9 +34,9 @@ type cold struct {
 	hand  hand
 }
 
-// The heats. Those up to hottest are the uses of an entry that is not on probation.
+// The usages. Those up to maxUses are the uses of an entry that is not on probation.
 const (
-	hottest  page.Usage = 3
+	maxUses  page.Usage = 3
 	unproven page.Usage = 4 // on probation, and not used yet
 	// overlooked is unproven, and has been passed by the hand. The queue loses sight of
 	// an entry that is renamed or copied, so the hand ends probations too.
@@ -44,9 +44,9 @@ const (
 	proven     page.Usage = 6 // on probation, and used
 )
 
-// What a ref, and the passing of the hand, make of each usage.
+// What a use, and the passing of the hand, make of each usage.
 var (
-	afterUse  = [8]page.Usage{1, 2, hottest, hottest, proven, proven, proven}
+	afterUse  = [8]page.Usage{1, 2, maxUses, maxUses, proven, proven, proven}
 	afterHand = [8]page.Usage{0, 0, 1, 2, overlooked, 0, 1}
 )
 
@@ -73,8 +73,8 @@ func (*cold) Read(ref page.Ref) {
 // Wrote implements [shard.Policy].
 func (c *cold) Wrote(s *shard.Shard, ref page.Ref, write shard.Write) {
 	if write == shard.Created {
-		c.welcome(s, ref)
-	} else if write == shard.Overwritten || ref.Usage() <= hottest && !c.warming() {
+		c.admit(s, ref)
+	} else if write == shard.Overwritten || ref.Usage() <= maxUses && !c.warming() {
 		c.Read(ref) // but a write and then its TTL prove nothing
 	}
 }
@@ -83,18 +83,18 @@ func (c *cold) warming() bool { return c.surplus.Load() > 0 }
 
 func (c *cold) probationBytes() int64 { return c.cap.max / 12 }
 
-func (c *cold) waiterFor(s *shard.Shard, ref page.Ref) waiter {
-	return waiter{trace: ref.Fingerprint(&c.cap.group.Config), shard: uint8(s.Index())}
+func (c *cold) candidateOf(s *shard.Shard, ref page.Ref) candidate {
+	return candidate{fingerprint: ref.Fingerprint(&c.cap.group.Config), shard: uint8(s.Index())}
 }
 
-func (c *cold) welcome(s *shard.Shard, ref page.Ref) {
+func (c *cold) admit(s *shard.Shard, ref page.Ref) {
 	if c.cap.Fits(c.probationBytes()) { // the cache has yet to fill, or to fill again
 		if c.surplus.Load() != fullSurplus {
 			c.surplus.Store(fullSurplus)
 		}
 		return
 	}
-	w := c.waiterFor(s, ref)
+	w := c.candidateOf(s, ref)
 	if c.ghost.forget(w.name()) {
 		ref.SetUsage(1)
 		return
@@ -107,16 +107,16 @@ func (c *cold) welcome(s *shard.Shard, ref page.Ref) {
 }
 
 func (c *cold) evict(r *round) (more bool) {
-	return c.judgeOldest(r, c.probationBytes()) || c.turnHand(r) || c.judgeOldest(r, 0)
+	return c.endOldest(r, c.probationBytes()) || c.turnHand(r) || c.endOldest(r, 0)
 }
 
-// judgeOldest takes entries from the queue, as far as it spans more than some bytes.
-func (c *cold) judgeOldest(r *round, span int64) (found bool) {
-	// Those that r cannot judge go to the back, and are not to come round again.
-	var room [16]waiter
+// endOldest takes entries from the queue, as far as it spans more than some bytes.
+func (c *cold) endOldest(r *round, span int64) (found bool) {
+	// Those that r cannot reach go to the back, and are not to come round again.
+	var room [16]candidate
 	batch := c.queue.pop(room[:0], r.shortfall(), span, r.requeued)
 	for _, w := range batch {
-		if r.lenient && r.done() || !c.judge(r, w) {
+		if r.onlyToCeiling && r.done() || !c.endProbation(r, w) {
 			c.queue.push(w, math.MaxInt64)
 			r.requeued++
 		}
@@ -124,14 +124,14 @@ func (c *cold) judgeOldest(r *round, span int64) (found bool) {
 	return len(batch) > 0
 }
 
-// judge ends a probation, unless the entry is out of reach or spared.
-func (c *cold) judge(r *round, w waiter) (ended bool) {
+// endProbation keeps or evicts an entry, unless the entry is out of reach or spared.
+func (c *cold) endProbation(r *round, w candidate) (ended bool) {
 	s := &r.group.Shards[w.shard]
 	if !r.lock(s) {
 		return false
 	}
 	defer r.unlock(s)
-	for ref := range s.Table().Matching(w.trace) {
+	for ref := range s.Table().Matching(w.fingerprint) {
 		switch ref.Usage() {
 		case proven:
 			ref.SetUsage(0)
@@ -147,7 +147,7 @@ func (c *cold) judge(r *round, w waiter) (ended bool) {
 }
 
 // Laps of the hand in one search. The first is partial. Warming cannot outlast a
-// whole one; the hottest entry takes four more; and if readers have kept every entry
+// whole one; an entry with the most uses takes four more; and if readers have kept every entry
 // warm even then, any will do.
 const warmingLaps, fairLaps, allLaps = 2, 7, 8
 
@@ -160,7 +160,7 @@ func (c *cold) turnHand(r *round) (more bool) {
 			c.surplus.Store(0)
 		case surplus > 0 && usage == 0:
 			c.surplus.Store(min(surplus+usedPerUnused, fullSurplus))
-			c.ghost.remember(c.waiterFor(s, ref).name(), r.group)
+			c.ghost.remember(c.candidateOf(s, ref).name(), r.group)
 		case surplus > 0:
 			c.surplus.Store(surplus - 1)
 		case usage != 0:

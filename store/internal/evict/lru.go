@@ -22,7 +22,7 @@ type lru struct {
 
 const (
 	freshest = 7
-	// Where nearly everything is fresh, a search lowers its sights by one age each time that it
+	// Where nearly everything is fresh, a search accepts one more age each time that it
 	// has passed this many entries, so that no write has to age the whole store.
 	visitsPerAge = 256
 )

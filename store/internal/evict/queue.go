@@ -6,28 +6,28 @@ import (
 	"github.com/wilt/wilt/store/internal/page"
 )
 
-// waiter is an entry on probation, in 12 bytes. It may have left the store since.
-type waiter struct {
-	trace page.Fingerprint
-	shard uint8
-	size  [3]uint8 // in sizeUnits
+// candidate is an entry on probation, in 12 bytes. It may have left the store since.
+type candidate struct {
+	fingerprint page.Fingerprint
+	shard       uint8
+	size        [3]uint8 // in sizeUnits
 }
 
 const sizeUnit = 8
 
-func (w *waiter) setBytes(bytes int) {
+func (w *candidate) setBytes(bytes int) {
 	units := min((bytes+sizeUnit/2)/sizeUnit, 1<<24-1)
 	w.size = [3]uint8{uint8(units), uint8(units >> 8), uint8(units >> 16)}
 }
 
-func (w waiter) bytes() int64 {
+func (w candidate) bytes() int64 {
 	return (int64(w.size[0]) | int64(w.size[1])<<8 | int64(w.size[2])<<16) * sizeUnit
 }
 
 // name returns a hash of the entry's key and field.
-func (w waiter) name() uint64 {
+func (w candidate) name() uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	mixed := (w.trace.Bits() + uint64(w.shard)*golden) * golden
+	mixed := (w.fingerprint.Bits() + uint64(w.shard)*golden) * golden
 	return (mixed ^ mixed>>32) * golden
 }
 
@@ -35,14 +35,14 @@ func (w waiter) name() uint64 {
 // that large entries cannot crowd out the rest nor small ones starve behind them.
 type queue struct {
 	mu           sync.Mutex // taken under a shard's lock
-	ring         []waiter
+	ring         []candidate
 	first, count int
 	bytes        int64
 }
 
 // push adds w, unless the queue already spans limit bytes with more than a few entries.
 // A few large ones take no memory here, and the next must not escape its probation.
-func (q *queue) push(w waiter, limit int64) (added bool) {
+func (q *queue) push(w candidate, limit int64) (added bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	const few = 64
@@ -59,7 +59,7 @@ func (q *queue) push(w waiter, limit int64) (added bool) {
 
 // pop appends the oldest to batch, until that is full or adds up to want bytes. It
 // leaves the queue its span of bytes, and that many entries.
-func (q *queue) pop(batch []waiter, want, span int64, entries int) []waiter {
+func (q *queue) pop(batch []candidate, want, span int64, entries int) []candidate {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for floor := max(span, q.bytes-want); q.bytes > floor && q.count > entries && len(batch) < cap(batch); {
@@ -83,7 +83,7 @@ func (q *queue) wrap(at int) int {
 }
 
 func (q *queue) resize() {
-	ring := make([]waiter, q.count+q.count/8+smallRing)
+	ring := make([]candidate, q.count+q.count/8+smallRing)
 	copy(ring[copy(ring[:q.count], q.ring[q.first:]):q.count], q.ring)
 	q.ring, q.first = ring, 0
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/wilt/wilt/store/internal/shard"
 )
 
-// insistence is how long a round waits for a shard. It grows only when nothing
+// waitMode is how long a round waits for a shard. It grows only when nothing
 // more can be had from the shards that are free.
-type insistence uint8
+type waitMode uint8
 
 const (
-	ifFree     insistence = iota
-	unlessSlow            // sits out a call or a preemption, but no slow transaction
-	whenever
+	noWait    waitMode = iota
+	shortWait          // sits out a call or a preemption, but no slow transaction
+	anyWait
 )
 
 // round is one call's work of making room.
@@ -27,17 +27,17 @@ type round struct {
 	need   int64 // bytes that must fit besides what is stored
 	spared shard.Spared
 
-	insistence, limit insistence
-	held              shard.Set // by the caller, and so out of reach
-	busy              shard.Set // passed over at the present insistence
-	busyBytes         int64
-	// lenient says that a slow holder has much of the data. The rest is then evicted
+	waitMode, limit waitMode
+	held            shard.Set // by the caller, and so out of reach
+	busy            shard.Set // passed over in the present waitMode
+	busyBytes       int64
+	// onlyToCeiling says that a slow holder has much of the data. The rest is then evicted
 	// only to stay within the allowance, since it may all be hotter than what is held.
-	lenient bool
-	pending shard.Pending
+	onlyToCeiling bool
+	pending       shard.Pending
 
 	searches int // that Soonest has made
-	requeued int // entries that Cold could not judge
+	requeued int // entries that Cold could not reach
 }
 
 var rounds = sync.Pool{New: func() any { return new(round) }}
@@ -46,16 +46,16 @@ var rounds = sync.Pool{New: func() any { return new(round) }}
 // no lock. It returns pending with what the eviction adds to it.
 func (c *Cap) Evict(ctx context.Context, now deadline.Time, spared shard.Spared, pending shard.Pending) shard.Pending {
 	r := rounds.Get().(*round) // it would escape to the heap through the policy
-	*r = round{Cap: c, ctx: ctx, now: now, need: c.headroom, spared: spared, limit: whenever, pending: pending}
+	*r = round{Cap: c, ctx: ctx, now: now, need: c.headroom, spared: spared, limit: anyWait, pending: pending}
 	stuck := false
 	for more := true; more && !r.done(); {
 		// Expired data goes first, then the policy's choice. Waiting for busy shards is
 		// the last resort, and not one for the sake of headroom.
 		if more = r.reclaim() || c.policy.evict(r); !more && !c.Fits(0) {
-			// Only now can one tell: insist forgets what was busy, and a round that is
+			// Only now can one tell: waitLonger forgets what was busy, and a round that is
 			// done can be undone by the next writer.
 			stuck = r.busy == 0
-			more = r.insist()
+			more = r.waitLonger()
 		}
 	}
 	if stuck != c.stuck.Load() {
@@ -77,10 +77,10 @@ func (c *Cap) Reclaim(size int64, now deadline.Time, held shard.Set, pending sha
 	}
 	r := &round{Cap: c, now: now, need: size + c.growth(held), held: held, busy: held, pending: pending}
 	if held == 0 {
-		r.limit = unlessSlow
+		r.limit = shortWait
 	}
 	for more := true; more && !r.done(); {
-		more = r.reclaim() || r.insist()
+		more = r.reclaim() || r.waitLonger()
 	}
 	return r.pending
 }
@@ -91,8 +91,8 @@ func (r *round) shortfall() int64 { return r.used.Load() + r.need - r.max }
 
 // reclaim removes a slice of what has expired, and reports whether there was any.
 func (r *round) reclaim() bool {
-	s, due := r.group.Earliest(^r.busy)
-	if due > r.now {
+	s, earliest := r.group.Earliest(^r.busy)
+	if earliest > r.now {
 		return false
 	}
 	if r.lock(s) {
@@ -102,15 +102,15 @@ func (r *round) reclaim() bool {
 	return true
 }
 
-// insist gives the busy shards another chance, and reports whether it did. Only a
+// waitLonger gives the busy shards another chance, and reports whether it did. Only a
 // store that is over its allowance is worth waiting for a slow transaction.
-func (r *round) insist() bool {
-	if r.busy == r.held || r.insistence == r.limit {
+func (r *round) waitLonger() bool {
+	if r.busy == r.held || r.waitMode == r.limit {
 		return false
 	}
-	r.insistence, r.busy, r.busyBytes = r.insistence+1, r.held, 0
+	r.waitMode, r.busy, r.busyBytes = r.waitMode+1, r.held, 0
 	r.searches, r.requeued = 0, 0
-	return r.insistence < whenever || r.used.Load() > r.ceiling
+	return r.waitMode < anyWait || r.used.Load() > r.ceiling
 }
 
 // lock takes a shard exclusively, or notes that it is busy.
@@ -118,9 +118,9 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 	switch {
 	case r.busy&s.Bit() != 0:
 		return false
-	case r.insistence == ifFree:
-		ok = s.TryLock() || r.wouldMislead(s) && s.LockUnlessSlow()
-	case r.insistence == unlessSlow:
+	case r.waitMode == noWait:
+		ok = s.TryLock() || r.holdsMuch(s) && s.LockUnlessSlow()
+	case r.waitMode == shortWait:
 		ok = s.LockUnlessSlow()
 	default:
 		if ok = s.Lock(r.ctx, shard.Exclusive) == nil; ok {
@@ -128,18 +128,18 @@ func (r *round) lock(s *shard.Shard) (ok bool) {
 		}
 	}
 	if !ok {
-		if r.wouldMislead(s) {
-			r.lenient, r.need = true, r.max-r.ceiling
+		if r.holdsMuch(s) {
+			r.onlyToCeiling, r.need = true, r.max-r.ceiling
 		}
 		r.busy, r.busyBytes = r.busy|s.Bit(), r.busyBytes+s.Stats.Bytes.Load()
 	}
 	return ok
 }
 
-// wouldMislead reports whether passing over one more shard would leave a policy
-// without much of what it has to choose from.
-func (r *round) wouldMislead(s *shard.Shard) bool {
-	return r.limit == whenever && r.busyBytes+s.Stats.Bytes.Load() > r.used.Load()/8
+// holdsMuch reports whether s and the busy shards hold so much of the data that a policy
+// would choose badly without them.
+func (r *round) holdsMuch(s *shard.Shard) bool {
+	return r.limit == anyWait && r.busyBytes+s.Stats.Bytes.Load() > r.used.Load()/8
 }
 
 func (r *round) unlock(s *shard.Shard) { s.Unlock(&r.pending) }

@@ -24,7 +24,7 @@ func (soonest) evict(r *round) (more bool) {
 	return r.searches == 0 && evictFirst(r) || evictRanked(r)
 }
 
-// evictFirst looks only where the index points. It evicts what is due there, or
+// evictFirst looks only where the index points. It evicts what it finds there, or
 // corrects the index, unless a spared entry stands in the way.
 func evictFirst(r *round) (more bool) {
 	s, _ := r.group.Earliest(^r.busy)
@@ -46,8 +46,8 @@ func evictRanked(r *round) (more bool) {
 	ranking := shard.Ranking{Size: 1 << min(r.searches, 16), AnyTie: true, Spared: r.spared}
 	r.searches++
 	for unseen := ^r.busy; ; {
-		s, due := r.group.Earliest(unseen)
-		if !ranking.Admits(due) {
+		s, earliest := r.group.Earliest(unseen)
+		if !ranking.Admits(earliest) {
 			break
 		}
 		if unseen &^= s.Bit(); r.lock(s) {
@@ -71,11 +71,11 @@ func evictRanked(r *round) (more bool) {
 func (c *Cap) hasVictims(w Write) bool {
 	over := c.used.Load() - c.max
 	if over <= 0 || !c.stuck.Load() {
-		_, due := c.group.Earliest(^w.Held)
+		_, earliest := c.group.Earliest(^w.Held)
 		for s := range c.group.Each(w.Held) {
-			due = min(due, s.Table().MinDeadline())
+			earliest = min(earliest, s.Table().MinDeadline())
 		}
-		return due != deadline.Never
+		return earliest != deadline.Never
 	}
 	const smallestEntry = 16
 	ranking := shard.Ranking{

@@ -1,21 +1,22 @@
 // Package flight runs loaders, for the embedded store and for package remote.
 //
-//	entry    a key or a field, missing or about to expire
-//	load     one call of a loader, on a goroutine of its own
-//	flight   the loads of an entry since it was last written, and the callers who wait for them
-//	claim    a flight's right to store its result, which a write or a deletion ends
-//	note     what is remembered after a flight: that the entry is absent, or not to be refreshed yet
-//	overdue  a load that a caller has given up on, or that has been cancelled, until it returns
-//	stuck    a load that has been cancelled, until it returns
+// As in singleflight, the callers who miss an entry at the same time share one flight. A flight
+// has a [Claim] on its entry, which is its right to store a result. A write or a deletion ends
+// the claim, so a stale value is never stored over either.
 //
-// A caller waits for the newest load of a flight. Once that is overdue the next
-// caller starts another, so a stalled load holds up nobody who comes later. The
-// first to succeed answers all the flight's callers, so a load that is merely
-// slow still counts. A failure goes only to the callers of that load.
+// A flight has one or more loads, each a call of a loader on a goroutine of its own. A caller
+// waits for the newest. Once a caller has given up on that, it is overdue, and the next caller
+// starts another, so a stalled load holds up nobody who comes later. The first load to succeed
+// answers all the flight's callers, so one that is merely slow still counts. A failure goes only
+// to the callers of that load.
 //
-// Go cannot end a goroutine, so loads that never return can only be started
-// seldom, and at last not at all: see pace and [Group.admit].
+// Go cannot end a goroutine, so a load that ignores its cancelled context is stuck until it
+// returns. While loads are stuck, new ones are started seldom, and at last not at all: see
+// [backoff] and [Group.admit].
 //
-// A [Table] holds the flights and notes of some keys, under the lock of its
-// [Site]. No loader is called, and nothing is waited for, under that lock.
+// A flight may leave a memo, which says for a while that its entry is absent, or is not to be
+// refreshed yet.
+//
+// A [Table] holds the flights and memos of some keys, under the lock of its [Site]. No loader is
+// called, and nothing is waited for, under that lock.
 package flight

@@ -47,7 +47,7 @@ func (c *emptyClaim) Release() {
 
 func (*emptyClaim) Peek(context.Context) (string, bool, error) { return "", false, nil }
 
-func (*emptyClaim) Land(_ context.Context, r Result) (Outcome, string, error) {
+func (*emptyClaim) Store(_ context.Context, r Result) (Outcome, string, error) {
 	time.Sleep(time.Millisecond)
 	return Outcome(len(r.Value)+2) % 3, "", nil
 }
@@ -82,7 +82,7 @@ func TestNothingIsLeftAfterAnyTraffic(t *testing.T) {
 	const ahead = 100 * time.Millisecond
 	synctest.Test(t, func(t *testing.T) {
 		site := &emptySite{t: t, claims: map[Entry]*emptyClaim{}}
-		g := &Group{Lifetime: t.Context(), ErrPanicked: errTest, Now: time.Now, Budget: 4 * noteOverhead, Tables: 1}
+		g := &Group{Lifetime: t.Context(), Now: time.Now, Budget: 4 * memoOverhead, Tables: 1}
 		table := &Table{Group: g, Site: site}
 		var callers sync.WaitGroup
 		for seed := range uint64(30) {
@@ -111,10 +111,10 @@ func TestNothingIsLeftAfterAnyTraffic(t *testing.T) {
 
 		site.Lock()
 		defer site.Unlock()
-		table.trimNotes()
+		table.trimMemos()
 		assert.Empty(t, table.slots)
 		assert.Empty(t, site.claims)
-		assert.Equal(t, []int64{0, 0, 0, 0}, []int64{table.noted, g.noted.Load(), g.refreshing.Load(), g.stuck.Load()})
+		assert.Equal(t, []int64{0, 0, 0, 0}, []int64{table.memoBytes, g.memoBytes.Load(), g.refreshing.Load(), g.stuck.Load()})
 		assert.Greater(t, min(g.Failures.Load(), g.Refreshes.Load()), int64(100))
 	})
 }

@@ -12,15 +12,15 @@ import (
 
 const (
 	maxRefreshes = 64
-	// Past manyStuck stuck loads, those of all entries are paced. At maxStuck none begins.
+	// Past manyStuck stuck loads, those of all entries are slowed down. At maxStuck none begins.
 	manyStuck, maxStuck = 10_000, 50_000
 
-	// unpaced is how many loads a pace lets pass at once. Its pause after those doubles
+	// withoutPause is how many loads a backoff lets pass at once. Its pause after those doubles
 	// from firstPause, that many times.
-	unpaced    = 4
-	firstPause = 100 * time.Millisecond
-	doublings  = 4
-	lastPause  = firstPause << doublings
+	withoutPause = 4
+	firstPause   = 100 * time.Millisecond
+	doublings    = 4
+	lastPause    = firstPause << doublings
 )
 
 // Group is what the tables of one store share. Its settings must not change once
@@ -28,17 +28,15 @@ const (
 type Group struct {
 	// Lifetime ends when the store is closed.
 	Lifetime context.Context
-	// ErrClosed and ErrPanicked are store.ErrClosed and store.ErrLoadPanicked.
-	ErrClosed, ErrPanicked error
-	// Now is the store's clock, which notes follow. Patience is on real time.
+	// Now is the store's clock, which memos follow. Pauses are on real time.
 	Now func() time.Time
-	// Budget is about half the bytes that notes may hold. Tables is how many share it.
+	// Budget is about half the bytes that memos may hold. Tables is how many share it.
 	Budget, Tables int64
 
 	// Loads counts the calls of loaders. Failures and Refreshes are some of them.
 	Loads, Failures, Refreshes atomic.Int64
 
-	noted, refreshing, stuck atomic.Int64
+	memoBytes, refreshing, stuck atomic.Int64
 
 	mu        sync.Mutex // comes after a site's lock
 	lastProbe time.Time  // when the last load began that had no credit
@@ -70,8 +68,8 @@ func (g *Group) admit() (ok bool, err error) {
 	return true, nil
 }
 
-// noteEnd follows a load's return in time, or its cancellation.
-func (g *Group) noteEnd(returned bool) {
+// countEnd follows a load's return in time, or its cancellation.
+func (g *Group) countEnd(returned bool) {
 	if !returned {
 		g.stuck.Add(1)
 	}
@@ -85,21 +83,21 @@ func (g *Group) noteEnd(returned bool) {
 	}
 }
 
-// pace spaces out an entry's loads while earlier ones have not returned. It holds when the
+// backoff spaces out an entry's loads while earlier ones have not returned. It holds when the
 // latest of those were added. A load that returns counts no longer.
-type pace []time.Time
+type backoff []time.Time
 
-func (p pace) open() bool {
-	return len(p) < unpaced || time.Since(p[len(p)-1]) >= firstPause<<(len(p)-unpaced)
+func (p backoff) open() bool {
+	return len(p) < withoutPause || time.Since(p[len(p)-1]) >= firstPause<<(len(p)-withoutPause)
 }
 
-func (p *pace) add() time.Time {
+func (p *backoff) add() time.Time {
 	now := time.Now()
-	*p = append((*p)[max(len(*p)+1-unpaced-doublings, 0):], now)
+	*p = append((*p)[max(len(*p)+1-withoutPause-doublings, 0):], now)
 	return now
 }
 
-func (p *pace) remove(added time.Time) {
+func (p *backoff) remove(added time.Time) {
 	if i := slices.IndexFunc(*p, added.Equal); i >= 0 {
 		*p = slices.Delete(*p, i, i+1)
 	}

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/wilt/wilt/store/internal/errs"
 )
 
 // load is one call of a loader.
@@ -20,7 +22,7 @@ type load struct {
 	failure answer
 }
 
-// start begins a load, unless a pace forbids it.
+// start begins a load, unless a backoff forbids it.
 func (t *Table) start(ctx context.Context, f *flight, loader Loader, old *Item) (*load, error) {
 	if !f.slot.overdue.open() {
 		return nil, nil
@@ -64,7 +66,7 @@ func (t *Table) retire(l *load) bool {
 func (t *Table) cancel(l *load) {
 	if t.retire(l) {
 		l.markOverdue()
-		t.Group.noteEnd(false)
+		t.Group.countEnd(false)
 	}
 }
 
@@ -74,22 +76,22 @@ func (t *Table) cancelAll(f *flight) {
 	}
 }
 
-// ending is how a load ends.
-type ending struct {
+// loadResult is how a load ends.
+type loadResult struct {
 	value   string
 	err     error
 	decides bool          // it is the flight's answer, and not this load's failure
 	failed  bool          // for the count
-	span    time.Duration // of the note to leave, if any
-	absent  error         // that the note has
+	span    time.Duration // of the memo to leave, if any
+	absent  error         // that the memo has
 }
 
 // run is a load's goroutine. It takes the lock when it needs it.
 func (t *Table) run(ctx context.Context, l *load, loader Loader) {
-	var end *ending
+	var end *loadResult
 	defer func() {
 		if end == nil { // a panic or runtime.Goexit
-			end = &ending{err: fmt.Errorf("%w: %v\n%s", t.Group.ErrPanicked, recover(), debug.Stack()), failed: true}
+			end = &loadResult{err: fmt.Errorf("%w: %v\n%s", errs.ErrLoadPanicked, recover(), debug.Stack()), failed: true}
 		}
 		t.Site.Lock()
 		defer t.Site.Unlock()
@@ -102,40 +104,40 @@ func (t *Table) run(ctx context.Context, l *load, loader Loader) {
 	end = &result
 }
 
-// fetch calls the loader and lands its result, without the lock.
-func (t *Table) fetch(ctx context.Context, l *load, loader Loader) ending {
+// fetch calls the loader and stores its result, without the lock.
+func (t *Table) fetch(ctx context.Context, l *load, loader Loader) loadResult {
 	f, g := l.flight, t.Group
 	if l.old != nil {
 		g.Refreshes.Add(1)
 	} else if value, found, err := f.claim.Peek(ctx); found || err != nil {
-		// Another flight has landed since the caller missed.
-		return ending{value: value, err: err, decides: found && t.decide(f)}
+		// Another flight has stored its result since the caller missed.
+		return loadResult{value: value, err: err, decides: found && t.decide(f)}
 	}
 	g.Loads.Add(1)
 	value, when, err := loader(ctx)
-	result, end := Result{Old: l.old}, ending{decides: true}
+	result, end := Result{Old: l.old}, loadResult{decides: true}
 	if err == nil {
 		result.Value, result.When = value, when
-		end.value, end.span = value, t.holdOff(result, f.ahead)
+		end.value, end.span = value, t.cooldown(result, f.ahead)
 	} else if absence := (*Absence)(nil); errors.As(err, &absence) {
 		result.Absent = true
 		end.err, end.span = absence.Err, absence.For
 	} else {
-		return ending{err: err, failed: true}
+		return loadResult{err: err, failed: true}
 	}
 	result.KeepClaim = end.span > 0
 	if !t.decide(f) {
-		return ending{}
+		return loadResult{}
 	}
 
 	// A result that comes after its callers have left is still good for the next.
-	outcome, written, err := f.claim.Land(context.WithoutCancel(ctx), result)
+	outcome, written, err := f.claim.Store(context.WithoutCancel(ctx), result)
 	switch {
 	case err != nil:
-		end = ending{err: err, decides: true, failed: true}
-	case outcome == Beaten:
-		end = ending{value: written, decides: true}
-	case outcome == Landed:
+		end = loadResult{err: err, decides: true, failed: true}
+	case outcome == Superseded:
+		end = loadResult{value: written, decides: true}
+	case outcome == Stored:
 		end.absent = end.err
 		return end
 	}
@@ -154,10 +156,10 @@ func (t *Table) decide(f *flight) (first bool) {
 }
 
 // finish accounts for a load that has returned, and answers its callers.
-func (t *Table) finish(l *load, end ending) {
+func (t *Table) finish(l *load, end loadResult) {
 	f, s, g := l.flight, l.flight.slot, t.Group
 	if t.retire(l) {
-		g.noteEnd(true)
+		g.countEnd(true)
 	} else {
 		g.stuck.Add(-1)
 	}
@@ -166,7 +168,7 @@ func (t *Table) finish(l *load, end ending) {
 	}
 	f.running--
 	s.running--
-	defer t.tidy(s)
+	defer t.cleanUp(s)
 	if f.decided && !end.decides {
 		return // its callers get the flight's answer
 	}
@@ -174,7 +176,7 @@ func (t *Table) finish(l *load, end ending) {
 		g.Failures.Add(1)
 	}
 	if end.err != nil && g.Lifetime.Err() != nil {
-		end.err = g.ErrClosed
+		end.err = errs.ErrClosed
 	}
 	if end.decides {
 		t.cancelAll(f)

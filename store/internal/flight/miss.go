@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/wilt/wilt/store/internal/errs"
 )
 
 // flight is guarded by the site's lock, as its loads are.
@@ -38,13 +40,13 @@ func (a *answer) give(value string, err error) {
 	close(a.done)
 }
 
-func (t *Table) takeOff(s *slot, ahead time.Duration) *flight {
+func (t *Table) newFlight(s *slot, ahead time.Duration) *flight {
 	s.flight = &flight{slot: s, claim: t.Site.Claim(s.Entry), ahead: ahead, answer: answer{done: make(chan struct{})}}
 	return s.flight
 }
 
-// seat is a caller's place in a flight. It has no load while a pace forbids one.
-type seat struct {
+// waiter is a caller who has joined a flight. It has no load while a backoff forbids one.
+type waiter struct {
 	flight *flight
 	load   *load
 }
@@ -55,7 +57,7 @@ func (t *Table) Miss(ctx context.Context, entry Entry, ahead time.Duration, load
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	var mine seat
+	var mine waiter
 	defer func() {
 		if mine.flight != nil {
 			t.Site.Lock()
@@ -89,7 +91,7 @@ func (t *Table) Miss(ctx context.Context, entry Entry, ahead time.Duration, load
 		case <-ctx.Done():
 			return "", ctx.Err()
 		case <-t.Group.Lifetime.Done():
-			return "", t.Group.ErrClosed
+			return "", errs.ErrClosed
 		case <-retry:
 			if value, found, err := mine.flight.claim.Peek(ctx); found || err != nil {
 				return value, err
@@ -98,44 +100,44 @@ func (t *Table) Miss(ctx context.Context, entry Entry, ahead time.Duration, load
 	}
 }
 
-// join seats a caller, unless it has the error that the caller is to get.
-func (t *Table) join(ctx context.Context, entry Entry, ahead time.Duration, loader Loader) (seat, error) {
+// join adds a caller to a flight, unless it has the error that the caller is to get.
+func (t *Table) join(ctx context.Context, entry Entry, ahead time.Duration, loader Loader) (waiter, error) {
 	s := t.open(entry)
-	defer t.tidy(s)
-	if s.note != nil {
-		if s.note.absent != nil {
-			return seat{}, s.note.absent
+	defer t.cleanUp(s)
+	if s.memo != nil {
+		if s.memo.absent != nil {
+			return waiter{}, s.memo.absent
 		}
-		t.dropNote(s)
+		t.dropMemo(s)
 	}
 	switch f := s.flight; {
 	case f == nil:
 	case len(f.live) > 0 && f.live[0].old != nil: // a refresh, which was too slow for its value
 		t.cancelAll(f)
 		s.endFlight()
-	case f.decided && f.joinable() == nil: // its landing may have stalled
+	case f.decided && f.joinable() == nil: // its write may have stalled
 		s.endFlight()
 	}
 	f := s.flight
 	if f == nil {
-		f = t.takeOff(s, ahead)
+		f = t.newFlight(s, ahead)
 	}
 	l := f.joinable()
 	if l == nil {
 		var err error
 		if l, err = t.start(ctx, f, loader, nil); err != nil {
-			return seat{}, err
+			return waiter{}, err
 		}
 	}
 	f.callers++
 	if l != nil {
 		l.callers++
 	}
-	return seat{f, l}, nil
+	return waiter{f, l}, nil
 }
 
-// leave gives up a seat, and cancels the loads that are of no more use.
-func (t *Table) leave(mine seat, gaveUp bool) {
+// leave removes a waiter from its flight, and cancels the loads that are of no more use.
+func (t *Table) leave(mine waiter, gaveUp bool) {
 	f := mine.flight
 	if f == nil {
 		return
@@ -155,5 +157,5 @@ func (t *Table) leave(mine seat, gaveUp bool) {
 	if f.callers == 0 {
 		t.cancelAll(f)
 	}
-	t.tidy(f.slot)
+	t.cleanUp(f.slot)
 }

@@ -8,7 +8,7 @@ import (
 // tries is how often a refresh that keeps failing is tried in the time ahead.
 const tries = 4
 
-// Refresh starts a load of an entry that a hit has found late, unless one is under
+// Refresh starts a load of an entry that a hit has found close to its deadline, unless one is under
 // way, is held off, or has no room. The site's lock must not be held.
 func (t *Table) Refresh(ctx context.Context, entry Entry, item Item, ahead time.Duration, loader Loader) {
 	if ctx == nil || loader == nil {
@@ -17,13 +17,13 @@ func (t *Table) Refresh(ctx context.Context, entry Entry, item Item, ahead time.
 	t.Site.Lock()
 	defer t.Site.Unlock()
 	s := t.open(entry)
-	defer t.tidy(s)
-	if s.flight != nil || s.note != nil {
+	defer t.cleanUp(s)
+	if s.flight != nil || s.memo != nil {
 		return
 	}
 	if t.Group.refreshing.Add(1) <= maxRefreshes {
 		old := item // a copy, so that a hit that ends above allocates nothing
-		if l, _ := t.start(ctx, t.takeOff(s, ahead), loader, &old); l != nil {
+		if l, _ := t.start(ctx, t.newFlight(s, ahead), loader, &old); l != nil {
 			// No caller waits for a refresh, so a timer stands in for their patience.
 			l.timeout = time.AfterFunc(ahead, func() { t.timeOut(l) })
 			return
@@ -40,10 +40,10 @@ func (t *Table) timeOut(l *load) {
 	t.remember(l.flight, 0, nil)
 }
 
-// holdOff returns how long a value that has just been stored is not to be
+// cooldown returns how long a value that has just been stored is not to be
 // refreshed. One whose whole life is about as short as the time ahead would
 // otherwise be refreshed by nearly every hit, so it is left its first half.
-func (t *Table) holdOff(r Result, ahead time.Duration) time.Duration {
+func (t *Table) cooldown(r Result, ahead time.Duration) time.Duration {
 	var life int64
 	if milli, ok := r.When.RelativeMilli(); ok {
 		life = milli

@@ -43,12 +43,12 @@ type Claim interface {
 	Lost() bool
 	Release()
 
-	// Peek and Land must not have the lock. Peek reads the entry, and counts no
+	// Peek and Store must not have the lock. Peek reads the entry, and counts no
 	// hit or miss.
 	Peek(context.Context) (value string, found bool, err error)
-	// Land stores a result, unless the claim is lost or the entry is not as the
+	// Store writes a result, unless the claim is lost or the entry is not as the
 	// load found it. A site that is full drops the result, without an error.
-	Land(context.Context, Result) (outcome Outcome, written string, err error)
+	Store(context.Context, Result) (outcome Outcome, written string, err error)
 }
 
 // Result is what a loader has returned.
@@ -59,7 +59,7 @@ type Result struct {
 	Absent bool
 	// Old is what a refresh replaces, and nil after a miss.
 	Old *Item
-	// KeepClaim says that a note is to follow, so the claim must outlast the landing.
+	// KeepClaim says that a memo is to follow, so the claim must outlast the write.
 	KeepClaim bool
 }
 
@@ -69,8 +69,8 @@ type Item struct {
 	TTL   expiry.TTL
 }
 
-// Late reports whether the item has at most ahead to live.
-func (i Item) Late(ahead time.Duration) bool {
+// ExpiresWithin reports whether the item has at most ahead to live.
+func (i Item) ExpiresWithin(ahead time.Duration) bool {
 	return i.TTL.HasDeadline() && i.TTL.Remaining() <= ahead
 }
 
@@ -79,7 +79,7 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Dropped Outcome = iota
-	Beaten          // by a value that has been written, which Land returns
-	Landed
+	Dropped    Outcome = iota
+	Superseded         // by a value that has been written, which Store returns
+	Stored
 )

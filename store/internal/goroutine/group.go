@@ -1,5 +1,5 @@
-// Package goroutine runs the store's users' code, recognises calls that come back
-// from it, and tells goroutines apart.
+// Package goroutine runs users' handlers, loaders and transactions, and recognises the calls
+// that come back from them. Such a call must not wait for what is running it.
 package goroutine
 
 import "sync"

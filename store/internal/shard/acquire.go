@@ -77,8 +77,8 @@ func (s *Shard) LockUnlessSlow() bool { return s.mu.lockUnlessSlow(Exclusive) }
 // keeps what it has, or a run of slow holders could keep it out for ever.
 const retreats = 8
 
-// LockAll is [Shard.Lock] for the shards of a set. It waits for a slow holder with empty hands,
-// so that those who need only its other shards go on.
+// LockAll is [Shard.Lock] for the shards of a set. While it waits for a slow holder it holds
+// no other, so that those who need only its other shards go on.
 func (g *Group) LockAll(ctx context.Context, set Set, mode Mode) error {
 	if g.Closed() {
 		return errs.ErrClosed

@@ -56,7 +56,7 @@ func (k *Key) expireNext() (looked, alive int) {
 		return 1, 0
 	case k.object.KnownExpired(cutoff) && !s.group.publishes(k.name, change.Expired): // so it can go in one step
 		k.countExpired(k.object.Len())
-		s.watches.trip(k.name)
+		s.watches.notify(k.name)
 		k.install(nil)
 		return 1, 0
 	}
@@ -109,9 +109,9 @@ func (s *Shard) Sweep(cutoff deadline.Time) int {
 	return int(s.Stats.Swept.Load() - before)
 }
 
-// GiveWay follows a slice's Unlock. It lets in whoever has been waiting, before
+// Yield follows a slice's Unlock. It lets in whoever has been waiting, before
 // the next slice takes the lock straight back.
-func (s *Shard) GiveWay() {
+func (s *Shard) Yield() {
 	if s.mu.wanted.Load() {
 		s.mu.wanted.Store(false)
 		pause()

@@ -81,7 +81,7 @@ func (k *Key) record(r *change.Record) {
 	}
 	s.claims.notice(r)
 	if r.Old.Exists || r.New.Exists { // a deletion that found nothing is news to loads alone
-		s.watches.trip(k.name)
+		s.watches.notify(k.name)
 		s.journal.add(s.group, r, s.Bit())
 	}
 }

@@ -21,7 +21,7 @@ func (g *Group) Clear(now deadline.Time) {
 	r := change.Record{Cause: change.Deleted, Scope: change.Keyspace, Old: change.State{Exists: true, Keyspace: &tables}}
 	for s := range g.Each(All) {
 		s.Purge(now)
-		s.tripExisting()
+		s.notifyExisting()
 		s.claims.notice(&r)
 		tables = append(tables, s.table)
 		s.Drop()
@@ -61,7 +61,7 @@ func (g *Group) Replace(staged *Group, now deadline.Time) {
 	g.Adopt(staged)
 	var tables page.Keyspace
 	for s := range g.Each(All) {
-		s.tripExisting()
+		s.notifyExisting()
 		tables = append(tables, s.table)
 	}
 	j := g.Shards[0].journal

@@ -206,7 +206,7 @@ func (k *Key) edit() page.Summary {
 	return before
 }
 
-// store files the changed object, which may have moved.
+// store puts the changed object, which may have moved, back in the table.
 func (k *Key) store(before page.Summary, o *page.Object) {
 	if after := o.Summary(); o != k.object || after != before { // most overwrites and later deadlines change neither
 		k.shard.table.Store(k.index, o, before.MinDeadline)

@@ -14,7 +14,7 @@ type Listed struct {
 // Scan looks at about count keys from cursor on, and appends the live ones to
 // keys. It returns the next cursor, which is [page.End] after the last key.
 func (s *Shard) Scan(keys []Listed, cursor uint32, count int, now deadline.Time) ([]Listed, uint64) {
-	var unsure []*page.Object // resolving one may change the table, so that waits
+	var mayBeGone []*page.Object // resolving one may change the table, so that waits
 	next, previous := uint64(page.End), cursor
 	for at := range s.table.From(cursor) {
 		o, position := s.table.At(at)
@@ -25,12 +25,12 @@ func (s *Shard) Scan(keys []Listed, cursor uint32, count int, now deadline.Time)
 		}
 		count, previous = count-1, position
 		if o.MinDeadline() <= now {
-			unsure = append(unsure, o)
+			mayBeGone = append(mayBeGone, o)
 		} else {
 			keys = append(keys, Listed{o.Name(), o.IsHash()})
 		}
 	}
-	for _, o := range unsure {
+	for _, o := range mayBeGone {
 		if k := s.group.Open(o.Key(), now); k.Exists() {
 			keys = append(keys, Listed{o.Name(), o.IsHash()})
 		}

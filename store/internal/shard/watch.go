@@ -43,18 +43,18 @@ func (ws *watches) drop(key string) {
 	}
 }
 
-func (ws *watches) trip(key string) {
+func (ws *watches) notify(key string) {
 	if w := (*ws)[key]; w != nil {
 		w.Changed = true
 		ws.drop(key)
 	}
 }
 
-// tripExisting trips the watch of each key that the table holds.
-func (s *Shard) tripExisting() {
+// notifyExisting notifies the watch of each key that the table holds.
+func (s *Shard) notifyExisting() {
 	for key := range s.watches {
 		if o, _ := s.table.Find(key, s.group.Hash(key).Position()); o != nil {
-			s.watches.trip(key)
+			s.watches.notify(key)
 		}
 	}
 }
