@@ -31,8 +31,8 @@ func (g *Group) InTransaction() bool { return g.hasTransacted.Load() && g.transa
 // Lock takes the shard for a user's call. It fails if the store is closed, or if the call has
 // to wait and either comes from inside a transaction or has its context end.
 func (s *Shard) Lock(ctx context.Context, mode Mode) error {
-	if s.group.checks.Load() == 0 && s.mu.takeAtOnce(mode) {
-		if !s.group.Closed() { // since the first look, and so the keys may be gone
+	if s.mu.takeAtOnce(mode) {
+		if s.group.checks.Load() == 0 {
 			return nil
 		}
 		s.mu.unlock(mode)
