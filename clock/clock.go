@@ -1,5 +1,10 @@
 // Package clock tells a store what time it is, and lets a test decide.
 //
+//	now := clock.NewMock()
+//	s, err := store.New(store.Options{Clock: now})
+//	...
+//	now.Add(time.Hour) // what had an hour to live has now expired
+//
 // A store asks its clock for Now and nothing else, so the Clock and the Mock
 // of github.com/benbjohnson/clock can be passed as they are.
 package clock

@@ -42,7 +42,8 @@
 //   - [Store.Save] and [Store.Restore] write and read snapshots. To survive
 //     kill -9, open the store with package durable.
 //   - [Store.Stats] has sizes and counters.
-//   - [Backend] is the part that package remote also offers, on Redis or Valkey.
+//   - [Backend] is the part that package remote also offers, on Redis or Valkey. The
+//     packages session, ratelimit, queue and typed are built on it.
 //
 // # Returned strings
 //

@@ -6,9 +6,9 @@ import (
 )
 
 // HSet makes a field hold value until when, and reports whether the field is
-// new. A missing key is created, and a string gives [ErrWrongType]. A when that
-// is already due deletes the field, and the result is as if it had been set. The
-// key's own deadline stays as it is.
+// new. A missing key is created, and a string gives [ErrWrongType]. A deadline that
+// has passed deletes the field, and the result is as if it had been set. A TTL of
+// zero gives [ErrInvalidExpiry]. The key's own deadline stays as it is.
 //
 // Redis: HSET, HSETEX (with EX, PX, EXAT, PXAT or KEEPTTL).
 func (o *ops) HSet(key, field, value string, when expiry.When) (created bool, err error) {

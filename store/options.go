@@ -67,8 +67,7 @@ const (
 	EvictSoonest
 	// EvictCold evicts the strings and single fields that are seldom used, and is the
 	// policy for a cache. A new entry is evicted early unless it is used again, so one
-	// pass over many entries does not push out those that are hot. Reads run in
-	// parallel. It takes under 3 bytes an entry, which MaxBytes does not count.
+	// pass over many entries does not push out those that are hot. It takes under 3 bytes an entry, which MaxBytes does not count.
 	EvictCold
 )
 

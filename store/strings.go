@@ -71,8 +71,9 @@ func (o *ops) StrLen(key string) (int, error) {
 	return len(value), unlessNotFound(err)
 }
 
-// Set makes key hold value until when, whatever it held before. A when that is
-// already due deletes the key; the conditional forms count that as setting it.
+// Set makes key hold value until when, whatever it held before. A deadline that has
+// passed deletes the key; the conditional forms count that as setting it. A TTL of zero
+// gives [ErrInvalidExpiry].
 //
 // Redis: SET (with EX, PX, EXAT, PXAT or KEEPTTL), SETEX, PSETEX.
 func (o *ops) Set(key, value string, when expiry.When) error {
