@@ -49,6 +49,16 @@ func (h *Hashes[T]) Set(ctx context.Context, key, field string, value T, when ex
 	return h.SetIn(h.backend.Bind(ctx), key, field, value, when)
 }
 
+// SetNX is Set if the field does not exist, and reports whether it stored the value.
+func (h *Hashes[T]) SetNX(ctx context.Context, key, field string, value T, when expiry.When) (bool, error) {
+	return h.entry(key, field).setNX(h.backend.Bind(ctx), value, when)
+}
+
+// Del deletes fields of a hash, and returns how many of them existed.
+func (h *Hashes[T]) Del(ctx context.Context, key string, fields ...string) (int, error) {
+	return h.backend.Bind(ctx).HDel(key, fields...)
+}
+
 // GetOrLoad is [Keys.GetOrLoad] for a field.
 func (h *Hashes[T]) GetOrLoad(ctx context.Context, key, field string, load Loader[T]) (T, error) {
 	return h.entry(key, field).getOrLoad(ctx, h.backend, load)

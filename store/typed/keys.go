@@ -33,6 +33,16 @@ func (k *Keys[T]) Set(ctx context.Context, key string, value T, when expiry.When
 	return k.SetIn(k.backend.Bind(ctx), key, value, when)
 }
 
+// SetNX is Set if the key does not exist, and reports whether it stored the value.
+func (k *Keys[T]) SetNX(ctx context.Context, key string, value T, when expiry.When) (bool, error) {
+	return k.entry(key).setNX(k.backend.Bind(ctx), value, when)
+}
+
+// Del deletes keys, and returns how many of them existed.
+func (k *Keys[T]) Del(ctx context.Context, keys ...string) (int, error) {
+	return k.backend.Bind(ctx).Del(keys...)
+}
+
 // GetOrLoad is Get, but on a miss it stores and returns what load fetches, as
 // [store.Store.GetOrLoad] describes.
 func (k *Keys[T]) GetOrLoad(ctx context.Context, key string, load Loader[T]) (T, error) {
@@ -42,6 +52,12 @@ func (k *Keys[T]) GetOrLoad(ctx context.Context, key string, load Loader[T]) (T,
 // Update stores and returns what change makes of a key's value, in one
 // transaction. A missing key is the zero T, and not found. If change fails,
 // nothing is written. It may run more than once, and must not call the backend.
+//
+// With [expiry.Keep], a missing key gives [store.ErrNotFound] instead: it may just
+// have expired, and would come back without a deadline.
+//
+// Fields of the stored JSON that T lacks are kept. If they are in an element of an
+// array that change has altered, Update fails with [ErrEncode].
 func (k *Keys[T]) Update(ctx context.Context, key string, when expiry.When, change func(old T, found bool) (T, error)) (T, error) {
 	return k.entry(key).update(k.backend.Bind(ctx), when, change)
 }

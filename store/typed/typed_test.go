@@ -62,6 +62,8 @@ func TestOnEveryBackend(t *testing.T) {
 	backendtest.Run(t, backendtest.Cases{
 		"keys": keysHoldValues, "hashes": fieldsHoldValues, "codecs": codecsAreUsedBothWays, "loads": loadsAreTyped,
 		"undecodable": whatDoesNotDecodeIsNoMiss, "updates": updatesAreAtomic, "transactions": callsJoinATransaction,
+		"SetNX and Del": oneSetNXWinsUntilDel, "Keep": keepMakesNoEntry, "refusals": aRefusedValueIsNotWritten,
+		"expiry in Update": anEntryThatExpiresDuringUpdateIsNotKeptForEver,
 	})
 }
 
@@ -171,4 +173,73 @@ func callsJoinATransaction(t *testing.T, b backendtest.Replicas) {
 		}), outcome)
 		is(t, 2*written)(b[1].Exists("{t}k", "{t}h"))
 	}
+}
+
+func oneSetNXWinsUntilDel(t *testing.T, b backendtest.Replicas) {
+	ctx, keys, hashes := t.Context(), typed.NewKeys[int](b[0], nil), typed.NewHashes[int](b[0], nil)
+	for round := range 2 {
+		for i, wins := range []bool{true, false} {
+			is(t, wins)(keys.SetNX(ctx, "k", round+i, inHour))
+			is(t, wins)(hashes.SetNX(ctx, "h", "f", round+i, inHour))
+		}
+		is(t, round)(keys.Get(ctx, "k"))
+		is(t, round)(hashes.Get(ctx, "h", "f"))
+		ttl, err := b[1].HTTL("h", "f")
+		is(t, true)(ttl.HasDeadline(), err)
+		is(t, 1)(keys.Del(ctx, "k", "{k}missing"))
+		is(t, 1)(hashes.Del(ctx, "h", "f", "missing"))
+	}
+}
+
+func keepMakesNoEntry(t *testing.T, b backendtest.Replicas) {
+	ctx, keys, hashes := t.Context(), typed.NewKeys[int](b[0], nil), typed.NewHashes[int](b[0], nil)
+	require.NoError(t, keys.Set(ctx, "k", 1, inHour))
+	require.NoError(t, hashes.Set(ctx, "h", "f", 1, inHour))
+	is(t, 2)(keys.Update(ctx, "k", expiry.Keep(), addOne))
+	is(t, 2)(hashes.Update(ctx, "h", "f", expiry.Keep(), addOne))
+	ttl, err := b[1].TTL("k")
+	is(t, true)(ttl.HasDeadline(), err)
+
+	past := expiry.At(time.Unix(1, 0))
+	is(t, expiry.Deleted)(b[1].Expire("k", past, expiry.Always))
+	is(t, expiry.Deleted)(b[1].HExpire("h", "f", past, expiry.Always))
+	assert.ErrorIs(t, errOf(keys.Update(ctx, "k", expiry.Keep(), addOne)), store.ErrNotFound)
+	assert.ErrorIs(t, errOf(hashes.Update(ctx, "h", "f", expiry.Keep(), addOne)), store.ErrNotFound)
+	is(t, 0)(b[1].DBSize())
+}
+
+// Redis has no mock clock, so the function has to outlast a real deadline.
+func anEntryThatExpiresDuringUpdateIsNotKeptForEver(t *testing.T, b backendtest.Replicas) {
+	const life = 50 * time.Millisecond
+	ctx, keys, hashes := t.Context(), typed.NewKeys[int](b[0], nil), typed.NewHashes[int](b[0], nil)
+	slowly := func(old int, _ bool) (int, error) {
+		time.Sleep(life + 2*time.Millisecond)
+		return old + 1, nil
+	}
+	require.NoError(t, keys.Set(ctx, "k", 1, expiry.After(life)))
+	_, keyErr := keys.Update(ctx, "k", expiry.Keep(), slowly)
+	require.NoError(t, hashes.Set(ctx, "h", "other", 1, inHour))
+	require.NoError(t, hashes.Set(ctx, "h", "f", 1, expiry.After(life)))
+	_, fieldErr := hashes.Update(ctx, "h", "f", expiry.Keep(), slowly)
+	for _, err := range []error{keyErr, fieldErr} {
+		if err != nil {
+			assert.ErrorIs(t, err, store.ErrNotFound)
+		}
+	}
+	is(t, 0)(b[1].Exists("k"))
+	is(t, []string{"other"})(b[1].HKeys("h"))
+}
+
+func aRefusedValueIsNotWritten(t *testing.T, b backendtest.Replicas) {
+	const latin1 = "caf\xe9"
+	ctx, keys, hashes := t.Context(), typed.NewKeys[string](b[0], nil), typed.NewHashes[string](b[0], nil)
+	for _, err := range []error{
+		keys.Set(ctx, "k", latin1, inHour), errOf(keys.SetNX(ctx, "k", latin1, inHour)),
+		hashes.Set(ctx, "k", "f", latin1, inHour), errOf(keys.GetOrLoad(ctx, "k", loads(latin1, nil))),
+		errOf(keys.Update(ctx, "k", inHour, func(string, bool) (string, error) { return latin1, nil })),
+	} {
+		assert.ErrorIs(t, err, typed.ErrEncode)
+		assert.ErrorContains(t, err, `key "k"`)
+	}
+	is(t, 0)(b[1].Exists("k"))
 }
