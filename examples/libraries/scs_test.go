@@ -3,6 +3,8 @@ package libraries
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -95,7 +97,8 @@ func TestALoginKeepsTheValuesAndRetiresTheToken(t *testing.T) {
 		ctx := s.load(planted)
 		require.NoError(t, s.sessions.LogIn(ctx, "ada"))
 		first := s.save(ctx)
-		s.save(visit)
+		_, _, err := s.Commit(visit)
+		assert.Error(t, err)
 		assert.Empty(t, s.Keys(s.load(planted)))
 
 		require.NoError(t, s.RenewToken(ctx))
@@ -119,9 +122,11 @@ func TestARequestInFlightBringsNoSessionBack(t *testing.T) {
 			token := s.logIn("ada")
 			inFlight := s.load(token)
 			require.NoError(t, end(s.load(token)))
-			assert.Empty(t, s.userOf(s.save(inFlight)), name)
+			_, _, err := s.Commit(inFlight)
+			assert.ErrorIs(t, err, session.ErrStale, name)
 			require.NoError(t, s.RenewToken(inFlight))
-			assert.Empty(t, s.userOf(s.save(inFlight)), name)
+			_, _, _ = s.Commit(inFlight) // after Destroy, this may be the first of two renewals
+			assert.Empty(t, s.userOf(token)+s.userOf(s.Token(inFlight)), name)
 			assert.Empty(t, must(s.sessions.List(t.Context(), "ada")), name)
 		}
 	})
@@ -131,7 +136,7 @@ func TestTwentyLoginsLeaveThreeToIterate(t *testing.T) {
 	eachSite(t, func(t *testing.T, s site) {
 		var logins sync.WaitGroup
 		for range 20 {
-			logins.Go(func() { s.logIn("ada") })
+			logins.Go(func() { assert.NoError(t, s.sessions.LogIn(s.load(""), "ada")) })
 		}
 		logins.Wait()
 		s.save(s.load(""))
@@ -141,6 +146,66 @@ func TestTwentyLoginsLeaveThreeToIterate(t *testing.T) {
 			return nil
 		}))
 		assert.Equal(t, map[string]int{"ada": 3, "": 1}, users)
+	})
+}
+
+func TestIterateAndDestroyLogEverybodyOut(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		ada, bob := s.logIn("ada"), s.logIn("bob")
+		require.NoError(t, s.Iterate(t.Context(), s.Destroy))
+		assert.Empty(t, s.userOf(ada)+s.userOf(bob))
+	})
+}
+
+// serve makes a request through LoadAndSave.
+func (s site) serve(token string, handle func(context.Context)) *httptest.ResponseRecorder {
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(s.t.Context(), http.MethodGet, "/", nil)
+	r.Header.Set("Cookie", "session="+token)
+	s.LoadAndSave(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handle(r.Context())
+		fmt.Fprint(w, "done")
+	})).ServeHTTP(w, r)
+	return w
+}
+
+func TestASlowReplyGoesOutWithoutItsOldCookie(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		s.Cookie.Name = "session"
+		s.ErrorFunc = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusTeapot) }
+		old, renewed := s.logIn("ada"), ""
+		reply := s.serve(old, func(slow context.Context) {
+			quick := s.serve(old, func(ctx context.Context) { assert.NoError(t, s.RenewToken(ctx)) })
+			renewed = must(http.ParseSetCookie(quick.Header().Get("Set-Cookie"))).Value
+			s.Put(slow, "theme", "dark")
+		})
+		assert.Equal(t, []any{http.StatusOK, "done", ""}, []any{reply.Code, reply.Body.String(), reply.Header().Get("Set-Cookie")})
+		assert.Equal(t, []string{"ada", "dark"}, []string{s.userOf(renewed), s.GetString(s.load(renewed), "theme")})
+
+		reply = s.serve(renewed, func(ctx context.Context) { s.Put(ctx, "unregistered", struct{ N int }{}) })
+		assert.Equal(t, http.StatusTeapot, reply.Code, "other errors still reach ErrorFunc")
+	})
+}
+
+func TestMergeSessionBringsInValuesAndALogin(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		visit := func(key string) string {
+			ctx := s.load("")
+			s.Put(ctx, key, true)
+			return s.save(ctx)
+		}
+		merge := func(into, from string) string {
+			ctx := s.load(into)
+			require.NoError(t, s.MergeSession(ctx, from))
+			defer func() { assert.Empty(t, s.Keys(s.load(from))) }()
+			return s.save(ctx)
+		}
+		token := merge(merge(visit("a"), visit("b")), merge(s.logIn("ada"), visit("c")))
+		assert.Equal(t, "ada", s.userOf(token))
+		ctx := s.load(token)
+		require.NoError(t, s.MergeSession(ctx, visit("d")))
+		require.NoError(t, s.RenewToken(ctx))
+		assert.Equal(t, "ada", s.userOf(s.save(ctx)))
+		assert.Equal(t, map[string]any{"a": true, "b": true, "c": true, "d": true}, must(s.sessions.List(t.Context(), "ada"))[0].Values)
 	})
 }
 

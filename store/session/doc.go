@@ -13,24 +13,20 @@
 //	err := manager.Destroy(ctx)           // log out here
 //	err := sessions.RevokeAll(ctx, user)  // log out everywhere
 //
+// Only the hash of a token is stored, whatever the manager's settings are. The
+// session values whose names begin with "wilt." belong to this package.
+//
+// # Parallel requests
+//
+// scs loads a session when a request begins, and commits it when the reply
+// begins. A commit stores only the values that its request changed, so requests
+// do not undo each other. A login survives parallel renewals, and a slow reply
+// does not send a token that is no longer valid; see [ErrStale].
+//
 // # What has ended stays ended
 //
-// scs loads a session when a request begins, and commits it when the request
-// ends. If the session was destroyed, revoked or pushed out by the cap in
-// between, that commit is dropped without an error. The request itself runs to
-// its end as the user.
-//
-// A login that has ended or expired does not come back under a renewed token
-// either. One that is alive survives manager.RenewToken, if the session is
-// committed within an hour; but when two requests renew or destroy the same
-// token, it ends. The token of a session without a login is refused for an hour
-// after it is destroyed, or until the session would have expired if that is later.
-//
-// # Storage
-//
-// Users and tokens are any strings, on a cluster too. A logged-in session costs
-// two reads to find and two writes to commit, and any other one read and then a
-// read and a write. Revoking and destroying work on a full store. Tokens are
-// stored as scs passes them: set manager.HashTokenInStore to keep them out of
-// the backend and its files.
+// If a login is destroyed, revoked or pushed out by the cap while a request is in
+// flight, the request runs to its end as the user, but its commit does not bring
+// the login back, even under a renewed token. On a durable store, the end of a
+// login is synced before the call returns. A full store does not prevent it.
 package session

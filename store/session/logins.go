@@ -1,11 +1,13 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,14 +15,13 @@ import (
 	"github.com/wilt/wilt/store"
 )
 
-// loginKey is where a session's values have its login.
-const loginKey = "wilt.login"
-
 // freshLogin travels in the context from LogIn, through scs, to CommitCtx.
 type (
 	freshLogin struct {
 		login
-		stored bool
+		previous login
+		oldToken string
+		note     string // set once the login is stored
 	}
 	freshKey struct{ *Store }
 )
@@ -29,25 +30,112 @@ var errMiswired = fmt.Errorf("%w: the manager's Store and Codec are not this sto
 
 // LogIn makes the request's session a user's, in place of any login that it had.
 // It renews the token, so that one planted before the login is worthless, and
-// commits the session. The session keeps its values, and gains "wilt.login".
-// An empty user gives [store.ErrInvalidArgument].
+// commits the session. If the session was another user's, it starts from no
+// values; otherwise it keeps them. An empty user gives [store.ErrInvalidArgument].
 func (s *Store) LogIn(ctx context.Context, user string) error {
 	if user == "" {
 		return fmt.Errorf("%w: empty user", store.ErrInvalidArgument)
 	}
+	fresh := &freshLogin{login: login{rand.Text()[:idLength], user}, previous: s.current(ctx), oldToken: s.manager.Token(ctx)}
 	if err := s.manager.RenewToken(ctx); err != nil {
 		return err
 	}
-	fresh := &freshLogin{login: login{rand.Text()[:idLength], user}}
+	if fresh.previous.id != "" && fresh.previous.user != user {
+		if err := s.manager.Clear(ctx); err != nil {
+			return err
+		}
+	}
 	s.manager.Put(ctx, loginKey, fresh.String())
 	_, _, err := s.manager.Commit(context.WithValue(ctx, freshKey{s}, fresh))
-	if err == nil && !fresh.stored {
+	if fresh.note == "" && (err == nil || errors.Is(err, ErrStale)) { // the commit went to another store
 		err = errMiswired
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		s.manager.Put(ctx, noteKey, fresh.note)
+	case fresh.previous.id != "": // or the user's values would be left to whoever logs in next
+		err = errors.Join(err, s.manager.Clear(ctx))
+	default:
 		s.manager.Remove(ctx, loginKey)
+		s.manager.Remove(ctx, noteKey)
 	}
 	return err
+}
+
+// commitFresh is the commit that LogIn makes.
+func (s *Store) commitFresh(ctx context.Context, d draft, name string, fresh *freshLogin) error {
+	if d.login() != fresh.login {
+		return errMiswired // as an anonymous session, it could never be revoked
+	}
+	backend := s.backend.Bind(ctx)
+	last, err := s.endPrevious(backend, fresh)
+	if err != nil {
+		return err
+	}
+	r := record{name: name}
+	merged, err := s.merge(d, last, r)
+	if err != nil {
+		return err
+	}
+	// The request's next commit is compared with what it holds, which lacks the changes of others.
+	held := merged.Data
+	if !bytes.Equal(last.Data, d.baseData) {
+		if held, err = s.encode(d.contents, noRequest); err != nil {
+			return err
+		}
+	}
+	if err := backend.Set(s.tokenKey(name), pointer+fresh.String(), expiry.At(merged.Until)); err != nil {
+		return err
+	}
+	var pushedOut bool
+	err = s.withUser(backend, fresh.user, func(tx userTx) (err error) {
+		if pushedOut, err = s.makeRoom(tx); err != nil {
+			return err
+		}
+		return tx.put(fresh.id, loginState{version: merged, Field: name})
+	})
+	if pushedOut {
+		err = s.synced(ctx, err)
+	}
+	if err == nil {
+		fresh.note = loadNote(name, held)
+	}
+	return err
+}
+
+// endPrevious ends the session that a fresh login replaces, and returns it as it last was.
+func (s *Store) endPrevious(backend store.Backend, fresh *freshLogin) (version, error) {
+	if fresh.oldToken == "" {
+		return version{}, nil
+	}
+	left, err := s.markReplaced(backend, hashToken(fresh.oldToken), replacedByLogin)
+	if err != nil || fresh.previous.id == "" {
+		return version{Data: after(anonymous, left)}, err
+	}
+	return s.revoke(backend, fresh.previous)
+}
+
+// makeRoom leaves a user's sessions one short of the cap, and reports whether it
+// ended any. Those that do not decode go first, and then those that expire first.
+func (s *Store) makeRoom(tx userTx) (bool, error) {
+	if s.options.MaxPerUser == 0 {
+		return false, nil
+	}
+	sessions, err := tx.HGetAllWithTTL(tx.active)
+	surplus := len(sessions) - s.options.MaxPerUser + 1
+	if err != nil || surplus <= 0 {
+		return false, err
+	}
+	until := map[string]time.Time{}
+	for field, item := range sessions {
+		_, data := cutID(item.Value)
+		if _, err := s.decode([]byte(data)); err == nil {
+			until[field] = item.TTL.Deadline()
+		}
+	}
+	fields := slices.SortedFunc(maps.Keys(sessions), func(a, b string) int { return until[a].Compare(until[b]) })
+	_, err = tx.HDel(tx.active, fields[:surplus]...)
+	return true, err
 }
 
 // User returns the user of the request's session, or "" if it has no login.
@@ -57,18 +145,7 @@ func (s *Store) User(ctx context.Context) string { return s.current(ctx).user }
 func (s *Store) ID(ctx context.Context) string { return s.current(ctx).id }
 
 func (s *Store) current(ctx context.Context) login {
-	l, _ := parseLogin(s.manager.GetString(ctx, loginKey))
-	return l
-}
-
-// loginIn returns the login in a session's data. What does not decode has none.
-func (s *Store) loginIn(data []byte) (login, bool) {
-	_, values, err := s.codec.Decode(data)
-	text, _ := values[loginKey].(string)
-	if err != nil {
-		return login{}, false
-	}
-	return parseLogin(text)
+	return parseLogin(s.manager.GetString(ctx, loginKey))
 }
 
 // Info describes one of a user's sessions.
@@ -81,7 +158,8 @@ type Info struct {
 	Values map[string]any
 }
 
-// List returns a user's sessions, the one that expires last first.
+// List returns a user's sessions, the one that expires last first. It leaves out
+// those that do not decode.
 func (s *Store) List(ctx context.Context, user string) ([]Info, error) {
 	active, _ := s.userKeys(user)
 	items, err := s.backend.Bind(ctx).HGetAllWithTTL(active)
@@ -90,109 +168,29 @@ func (s *Store) List(ctx context.Context, user string) ([]Info, error) {
 	}
 	list := make([]Info, 0, len(items))
 	for _, item := range items {
-		id, data, _ := cutID(item.Value)
-		_, values, err := s.codec.Decode([]byte(data))
-		if err != nil {
-			return nil, fmt.Errorf("session %q of user %q: %w", id, user, err)
+		id, data := cutID(item.Value)
+		if c, ok := s.readable(ctx, login{id, user}, []byte(data)); ok {
+			delete(c.values, loginKey)
+			list = append(list, Info{id, item.TTL.Deadline(), c.values})
 		}
-		delete(values, loginKey)
-		list = append(list, Info{id, item.TTL.Deadline(), values})
 	}
 	slices.SortFunc(list, func(a, b Info) int { return cmp.Or(b.Expires.Compare(a.Expires), cmp.Compare(a.ID, b.ID)) })
 	return list, nil
 }
 
 // Revoke ends the session of a user that has the given [Info.ID], if there is one.
+// On a durable store, it returns once that is synced.
 func (s *Store) Revoke(ctx context.Context, user, id string) error {
-	return s.revoke(s.backend.Bind(ctx), login{id, user})
-}
-
-// RevokeAll ends every session of a user, in one step.
-func (s *Store) RevokeAll(ctx context.Context, user string) error {
-	_, err := s.backend.Bind(ctx).Del(s.userKeys(user))
-	return err
-}
-
-func (s *Store) revoke(backend store.Backend, l login) error {
-	active, parked := s.userKeys(l.user)
-	return backend.Atomically([]string{active, parked}, func(tx store.Commands) error {
-		sessions, err := tx.HGetAll(active)
-		if err != nil {
-			return err
-		}
-		for token, value := range sessions {
-			if id, _, _ := cutID(value); id == l.id {
-				_, err = tx.HDel(active, token)
-				return err
-			}
-		}
-		_, err = tx.HDel(parked, l.id)
-		return err
-	})
-}
-
-// admit adds a session to its user's, if its login is fresh or was parked by
-// another token, and makes room for it under the cap.
-func (s *Store) admit(backend store.Backend, l login, fresh bool, session store.Pair, when expiry.When) (admitted bool, err error) {
-	active, parked := s.userKeys(l.user)
-	err = backend.Atomically([]string{active, parked}, func(tx store.Commands) error {
-		if admitted = fresh; !fresh {
-			oldToken, err := tx.HGet(parked, l.id)
-			if admitted = err == nil && oldToken != session.Name; !admitted {
-				return unlessNotFound(err)
-			}
-			if _, err := tx.HDel(parked, l.id); err != nil {
-				return err
-			}
-		}
-		if err := s.makeRoom(tx, active); err != nil {
-			return err
-		}
-		_, err := tx.HSet(active, session.Name, session.Value, when)
-		return err
-	})
-	return admitted, err
-}
-
-// makeRoom leaves a user's sessions one short of the cap.
-func (s *Store) makeRoom(tx store.Commands, active string) error {
-	if s.maxPerUser == 0 {
+	if len(id) != idLength {
 		return nil
 	}
-	count, err := tx.HLen(active)
-	if err != nil || count < s.maxPerUser {
-		return err
-	}
-	surplus, err := tx.HSoonest(active, count-s.maxPerUser+1)
-	if err != nil {
-		return err
-	}
-	for _, session := range surplus {
-		if _, err := tx.HDel(active, session.Name); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := s.revoke(s.backend.Bind(ctx), login{id, user})
+	return s.synced(ctx, err)
 }
 
-// park takes a login from its token, and keeps it for a renewal.
-func (s *Store) park(backend store.Backend, l login, token string) error {
-	// The pointer lasts as long as the parked login, so that a second Delete finds it.
-	if _, err := backend.Expire(s.tokenKey(token), expiry.After(longestRequest), expiry.Always); err != nil {
-		return err
-	}
-	active, parked := s.userKeys(l.user)
-	err := backend.Atomically([]string{active, parked}, func(tx store.Commands) error {
-		if _, err := tx.HGetDel(active, token); err != nil {
-			return err
-		}
-		_, err := tx.HSet(parked, l.id, token, expiry.After(longestRequest))
-		return err
-	})
-	// If the token has been deleted before, one of the two may be a logout and the
-	// other a renewal, which must not outlive it. A full store cannot park.
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFull) {
-		return s.revoke(backend, l)
-	}
-	return err
+// RevokeAll ends every session of a user, in one step. On a durable store, it
+// returns once that is synced.
+func (s *Store) RevokeAll(ctx context.Context, user string) error {
+	_, err := s.backend.Bind(ctx).Del(s.userKeys(user))
+	return s.synced(ctx, err)
 }

@@ -3,26 +3,24 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/wilt/wilt/store"
+	"github.com/wilt/wilt/store/internal/engine"
+	"github.com/wilt/wilt/store/internal/errs"
 )
 
-// Manager is what a [Store] uses of an *scs.SessionManager.
-type Manager interface {
-	RenewToken(ctx context.Context) error
-	Commit(ctx context.Context) (token string, expiry time.Time, err error)
-	GetString(ctx context.Context, key string) string
-	Put(ctx context.Context, key string, value any)
-	Remove(ctx context.Context, key string)
-}
-
-// Codec is what a [Store] uses of an scs.Codec.
-type Codec interface {
-	Decode(data []byte) (deadline time.Time, values map[string]any, err error)
-}
+// ErrStale is the result of a commit whose token is no longer valid, because the
+// session has ended or another request has renewed it. The reply must not send
+// that token, since the browser may have a newer one. manager.LoadAndSave sends
+// the reply as usual, without a cookie, so only code that calls manager.Commit
+// itself sees this error.
+var ErrStale = errors.New("the session's token is no longer valid")
 
 // Options configures a [Store]. The zero value works.
 type Options struct {
@@ -33,22 +31,29 @@ type Options struct {
 	// Prefix begins each key, and has none of the characters {}*?[\ in it. Empty
 	// is "session:".
 	Prefix string
+	// Logger is told of sessions that do not decode. Nil is [slog.Default].
+	Logger *slog.Logger
 }
 
 // Store is an scs.Store, with the context and iteration forms, which are for scs
 // to call. A service calls LogIn, User, List, Revoke and RevokeAll. It is safe
 // for concurrent use.
 type Store struct {
-	backend    store.Backend
-	manager    Manager
-	codec      Codec
-	maxPerUser int
-	prefix     string
+	backend store.Backend
+	manager Manager
+	codec   Codec
+	options Options
+	hashes  *bool // the manager's HashTokenInStore, which may be set after New
+	listed  listing
+	wrap    sync.Once // see ignoreStale
 }
 
 // New returns a store for the sessions of manager, whose Store the caller must
-// then set to it. The codec is manager.Codec. It fails with
-// [store.ErrInvalidArgument] if an argument is nil or the options make no sense.
+// then set to it. The codec is manager.Codec. On its first use, the store wraps
+// manager.ErrorFunc so that it ignores [ErrStale].
+//
+// New fails with [store.ErrInvalidArgument] if an argument is nil, the options
+// make no sense, or the backend is an embedded or durable store that evicts.
 func New(backend store.Backend, manager Manager, codec Codec, options Options) (*Store, error) {
 	var problem string
 	switch {
@@ -58,8 +63,12 @@ func New(backend store.Backend, manager Manager, codec Codec, options Options) (
 		problem = "Options.MaxPerUser is negative"
 	case strings.ContainsAny(options.Prefix, `{}*?[\`):
 		problem = "Options.Prefix has a character of a hash tag or a pattern"
+	case engine.Evicts(backend):
+		problem = "the store evicts, which would log users out; give sessions a store without Options.Eviction"
 	default:
-		return &Store{backend, manager, codec, options.MaxPerUser, cmp.Or(options.Prefix, "session:")}, nil
+		options.Prefix = cmp.Or(options.Prefix, "session:")
+		hashes := cmp.Or(setting[bool](manager, "HashTokenInStore"), new(bool))
+		return &Store{backend: backend, manager: manager, codec: codec, options: options, hashes: hashes}, nil
 	}
 	return nil, fmt.Errorf("%w: %s", store.ErrInvalidArgument, problem)
 }
@@ -79,3 +88,26 @@ func (s *Store) Delete(token string) error { return s.DeleteCtx(context.Backgrou
 
 // All is [Store.AllCtx] without a context.
 func (s *Store) All() (map[string][]byte, error) { return s.AllCtx(context.Background()) }
+
+// synced takes the result of ending a session, and makes the end outlast a power cut.
+func (s *Store) synced(ctx context.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	return engine.Sync(ctx, s.backend)
+}
+
+func unlessNotFound(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// unlessFull ignores the error of a store or disk that takes no more data.
+func unlessFull(err error) error {
+	if errors.Is(err, store.ErrFull) || errors.Is(err, errs.ErrUnwritable) {
+		return nil
+	}
+	return err
+}
