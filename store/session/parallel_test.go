@@ -2,6 +2,8 @@ package session_test
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -192,4 +194,43 @@ func TestARequestThatOutlivesItsTokenUndoesNoLogout(t *testing.T) {
 		assert.Empty(t, m.save(m.renew(stream)))
 		assert.Zero(t, m.count("ada"))
 	})
+}
+
+// Requests of one browser set a value, perhaps renew the token, and commit, with
+// their steps in any order. One of them may log out instead.
+func TestRequestsInAnyOrder(t *testing.T) {
+	s := open(t, store.Options{})
+	for seed := range uint64(300) {
+		random, m := rand.New(rand.NewPCG(seed, 0)), newManager(t, s, session.Options{})
+		user, logout, want := strconv.FormatUint(seed, 10), seed%3 == 0, values{}
+		cookies := []string{m.logIn(user)}
+		var pending [][]func()
+		for i := range 4 {
+			r, key := m.load(cookies[0]), strconv.Itoa(i)
+			r.values[key], want[key] = true, true
+			steps := []func(){func() { m.renew(r) }, func() { cookies = append(cookies, m.save(r)) }}
+			if logout && i == 0 {
+				steps[1] = func() { m.destroy(r) }
+			}
+			pending = append(pending, steps[random.IntN(2):])
+		}
+		for len(pending) > 0 {
+			i := random.IntN(len(pending))
+			pending[i][0]()
+			if pending[i] = pending[i][1:]; len(pending[i]) == 0 {
+				pending = slices.Delete(pending, i, i+1)
+			}
+		}
+
+		cookies = slices.Compact(slices.DeleteFunc(cookies, func(cookie string) bool { return cookie == "" }))
+		if logout {
+			want = values{}
+		} else if len(cookies) > 1 {
+			cookies = cookies[1:] // the first has been renewed; the browser may have kept any other
+		}
+		for _, cookie := range cookies {
+			require.Equal(t, want, m.load(cookie).own(), "seed %d", seed)
+		}
+		require.Equal(t, !logout, m.count(user) == 1, "seed %d", seed)
+	}
 }
