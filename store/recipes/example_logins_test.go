@@ -1,7 +1,7 @@
 package recipes_test
 
 import (
-	"crypto/subtle"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +20,9 @@ const (
 
 var ErrNotLoggedIn = errors.New("not logged in")
 
+// digest is what is stored of a token, so that a copy of the store logs nobody in.
+func digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
 // LogIn gives a device a token, in place of any that it had. If that is one
 // device too many, the one that has been idle longest is logged out.
 func LogIn(b store.Backend, user, device, token string) error {
@@ -35,27 +38,28 @@ func LogIn(b store.Backend, user, device, token string) error {
 		if err != nil {
 			return err
 		}
-		_, err = tx.HSet(key, device, token, expiry.After(idleTimeout))
+		_, err = tx.HSet(key, device, digest(token), expiry.After(idleTimeout))
 		return err
 	})
 }
 
-// Authenticate checks a device's token, and only then extends its login.
+// Authenticate checks a device's token and extends its login, in one step.
 func Authenticate(b store.Backend, user, device, token string) error {
-	key := "logins:" + user
-	want, err := b.HGet(key, device)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	if err != nil || subtle.ConstantTimeCompare([]byte(token), []byte(want)) != 1 {
-		return ErrNotLoggedIn
-	}
-	// Only if it is still there, or this would undo a logout that came in between.
-	extended, err := b.HSetIfEqual(key, device, token, token, expiry.After(idleTimeout))
+	want := digest(token)
+	extended, err := b.HSetIfEqual("logins:"+user, device, want, want, expiry.After(idleTimeout))
 	if err == nil && !extended {
 		return ErrNotLoggedIn
 	}
 	return err
+}
+
+// LogOut ends a device's login so that a power cut cannot bring it back. In
+// memory and on Redis, HDel is all that it takes.
+func LogOut(s *durable.Store, user, device string) error {
+	if _, err := s.HDel("logins:"+user, device); err != nil {
+		return err
+	}
+	return s.Sync()
 }
 
 // Logins on at most three devices, with a sliding TTL, that outlast a restart.
