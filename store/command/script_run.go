@@ -119,8 +119,8 @@ func (r *scriptRun[C]) do(args []string) (reply Reply, stop bool) {
 	switch {
 	case r.refusal != nil && r.effects > 0: // in whichever order: a refusal never cuts a script in half
 		return failure(e.Name, r.refusal), true
-	case r.effects > MaxQueued || r.bytes > MaxQueuedBytes:
-		return Errorf("ERR script wrote too much and was undone: the limits are %d commands and %d bytes", MaxQueued, MaxQueuedBytes), true
+	case r.effects > maxQueued || r.bytes > maxQueuedBytes:
+		return Errorf("ERR script wrote too much and was undone: the limits are %d commands and %d bytes", maxQueued, maxQueuedBytes), true
 	}
 	return reply, false
 }

@@ -11,12 +11,12 @@ import (
 // Limits on one session. A command past them is refused, and dooms the
 // transaction that it was meant for.
 const (
-	// MaxQueued is the most commands between MULTI and EXEC, and the most keys
+	// maxQueued is the most commands between MULTI and EXEC, and the most keys
 	// under WATCH.
-	MaxQueued = 1 << 20
-	// MaxQueuedBytes is the most memory in their arguments, each counting as
+	maxQueued = 1 << 20
+	// maxQueuedBytes is the most memory in their arguments, each counting as
 	// its length plus 16.
-	MaxQueuedBytes = 1 << 30
+	maxQueuedBytes = 1 << 30
 )
 
 const stringHeaderBytes = 16
@@ -102,8 +102,8 @@ func (s *Session[C]) enqueue(e *entry[C], args []string) Reply {
 	}
 	if m := s.multi; !m.doomed {
 		m.bytes += footprint(args)
-		if len(m.queue) == MaxQueued || m.bytes > MaxQueuedBytes {
-			return s.refuse(e, Errorf("ERR transaction is too large: the limits are %d commands and %d bytes", MaxQueued, MaxQueuedBytes))
+		if len(m.queue) == maxQueued || m.bytes > maxQueuedBytes {
+			return s.refuse(e, Errorf("ERR transaction is too large: the limits are %d commands and %d bytes", maxQueued, maxQueuedBytes))
 		}
 		m.queue = append(m.queue, queued[C]{entry: e, args: slices.Clone(args)})
 	}

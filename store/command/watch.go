@@ -38,8 +38,8 @@ func (l *watchList) add(s *store.Store, key string) error {
 		return nil
 	}
 	bytes := l.bytes + footprint([]string{key})
-	if len(l.watches) == MaxQueued || bytes > MaxQueuedBytes {
-		return refusalf("ERR too many watched keys: the limits are %d keys and %d bytes", MaxQueued, MaxQueuedBytes)
+	if len(l.watches) == maxQueued || bytes > maxQueuedBytes {
+		return refusalf("ERR too many watched keys: the limits are %d keys and %d bytes", maxQueued, maxQueuedBytes)
 	}
 	key = strings.Clone(key) // it may be a small part of a large request
 	w, err := s.Watch(key)
