@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -42,41 +43,30 @@ func leaseField(entry flight.Entry) string {
 	return "k"
 }
 
-// revocation ends the loads of some fields of a key, or of all of it if fields is nil.
-type revocation struct {
-	key    string
-	fields []string
-}
+// revocation ends the loads of some fields of keys, or of all of them if fields is nil.
+type revocation struct{ keys, fields []string }
 
-func (r revocation) command(s *Store) redis.Cmder {
-	if r.fields == nil {
-		return redis.NewIntCmd(s.ctx, "unlink", leaseKey(r.key))
+// commands has one for each key, since a cluster may keep them apart.
+func (r *revocation) commands(ctx context.Context) (cmds []redis.Cmder) {
+	for _, key := range r.keys {
+		args := []any{"unlink", leaseKey(key)}
+		if r.fields != nil {
+			args = []any{"hdel", leaseKey(key), leaseField(flight.Entry{})}
+		}
+		for _, field := range r.fields {
+			args = append(args, leaseField(flight.Entry{Field: field, IsField: true}))
+		}
+		cmds = append(cmds, redis.NewIntCmd(ctx, args...))
 	}
-	args := []any{"hdel", leaseKey(r.key), leaseField(flight.Entry{})}
-	for _, field := range r.fields {
-		args = append(args, leaseField(flight.Entry{Field: field, IsField: true}))
-	}
-	return redis.NewIntCmd(s.ctx, args...)
+	return cmds
 }
 
 // deleting returns the store for a call that may delete keys.
 func (s *Store) deleting(keys ...string) *Store { return s.changing(longAgo, keys...) }
 
-// changing ends this process's claims on keys, and returns the store for a call
-// that may give them the deadline when.
+// changing returns the store for a call that may give keys the deadline when.
 func (s *Store) changing(when expiry.When, keys ...string) *Store {
-	for _, key := range keys {
-		s.loads.endClaims(key, nil)
-	}
-	if outlastsLease(when) {
-		return s
-	}
-	revoking := *s
-	revoking.revocations = make([]revocation, len(keys))
-	for i, key := range keys {
-		revoking.revocations[i].key = key
-	}
-	return &revoking
+	return s.revoking(when, revocation{keys: keys})
 }
 
 // deletingFields and changingFields are the same for fields.
@@ -88,11 +78,20 @@ func (s *Store) changingFields(when expiry.When, key string, fields ...string) *
 	if len(fields) == 0 {
 		return s
 	}
-	if s.loads.endClaims(key, fields); outlastsLease(when) {
+	return s.revoking(when, revocation{[]string{key}, fields})
+}
+
+// revoking ends this process's claims, and returns a store whose next write ends
+// those of other processes, if a write with the deadline when has to.
+func (s *Store) revoking(when expiry.When, r revocation) *Store {
+	for _, key := range r.keys {
+		s.loads.endClaims(key, r.fields)
+	}
+	if outlastsLease(when) {
 		return s
 	}
 	revoking := *s
-	revoking.revocations = []revocation{{key, fields}}
+	revoking.revocation = &r
 	return &revoking
 }
 

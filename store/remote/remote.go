@@ -28,8 +28,8 @@ type Store struct {
 	mayCache bool // the client has a cache of its own
 
 	// These two are set in a copy that serves one call.
-	revocations []revocation // to be sent before a write
-	noRetries   bool         // of passing refusals
+	revocation *revocation // to be sent before a write
+	noRetries  bool        // of passing refusals
 
 	// broken is what every call fails with, in a store that stands in for a
 	// transaction that could not read.

@@ -45,7 +45,7 @@ func (s *Store) send(e effect, cmd redis.Cmder) error {
 		return err
 	}
 	switch {
-	case e != reads && len(s.revocations) > 0:
+	case e != reads && s.revocation != nil:
 		return s.translate(s.revokeAndSend(once{cmd}))
 	case e == reads && s.mayCache: // a pipeline goes round the cache
 		return s.translate(s.insist(func() error { return s.pipeline(cmd) }))
@@ -72,10 +72,7 @@ func (s *Store) pipeline(cmds ...redis.Cmder) error {
 // their own because a script on a key and its leases would have to wait for a slot
 // that is moving.
 func (s *Store) revokeAndSend(cmd redis.Cmder) error {
-	cmds := make([]redis.Cmder, 0, len(s.revocations)+1)
-	for _, r := range s.revocations {
-		cmds = append(cmds, r.command(s))
-	}
+	cmds := s.revocation.commands(s.ctx)
 	err := s.insist(func() error { return s.pipeline(append(cmds, cmd)...) })
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return err
