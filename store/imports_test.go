@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"clock", "expiry", "store/internal/osfile"},
 	{
 		"store/internal/deadline", "store/internal/errs", "store/internal/glob", "store/internal/goroutine", "store/internal/number",
-		"store/internal/test/redistest", "store/internal/resp", "store/internal/snapshot",
+		"store/internal/test/redistest", "store/server/internal/resp", "store/internal/snapshot",
 	},
 	{"store/internal/flight", "store/internal/page"},
 	{"store/internal/change"},

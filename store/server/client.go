@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // labels is what a client has said about itself.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/wilt/wilt/store/command"
 	"github.com/wilt/wilt/store/internal/engine"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // linger is how long input is still taken after the last reply. Closing a

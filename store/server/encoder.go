@@ -2,7 +2,7 @@ package server
 
 import (
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // encoder writes replies in the protocol that its client has chosen.

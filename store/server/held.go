@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // A transaction makes all its replies before the first can be sent, and an item

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 const (

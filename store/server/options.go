@@ -9,7 +9,7 @@ import (
 
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // Options configures a [Server]. The zero value works. A limit of zero stands

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 )
 
 // maxSubscriptionBytes bounds one client's topics, each of which counts as its

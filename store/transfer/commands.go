@@ -1,14 +1,14 @@
 package transfer
 
 import (
+	"bufio"
 	"strconv"
 
 	"github.com/wilt/wilt/store/internal/batch"
-	"github.com/wilt/wilt/store/internal/resp"
 )
 
 // commandWriter writes chunks as Redis commands.
-type commandWriter struct{ out *resp.Writer }
+type commandWriter struct{ out *bufio.Writer }
 
 func (w commandWriter) write(chunks []batch.Chunk) error {
 	for _, chunk := range chunks {
@@ -49,7 +49,14 @@ func (w commandWriter) writeFields(chunk batch.Chunk) {
 	w.command("EXEC")
 }
 
-// command leaves its error for Flush to return.
-func (w commandWriter) command(args ...string) { _ = w.out.Command(args...) }
+// command writes an array of bulk strings, and leaves its error for Flush to return.
+func (w commandWriter) command(args ...string) {
+	w.out.WriteString("*" + strconv.Itoa(len(args)) + "\r\n")
+	for _, arg := range args {
+		w.out.WriteString("$" + strconv.Itoa(len(arg)) + "\r\n")
+		w.out.WriteString(arg)
+		w.out.WriteString("\r\n")
+	}
+}
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

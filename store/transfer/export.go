@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store/internal/batch"
 	"github.com/wilt/wilt/store/internal/glob"
-	"github.com/wilt/wilt/store/internal/resp"
 	"github.com/wilt/wilt/store/internal/snapshot"
 )
 
@@ -24,7 +24,7 @@ import (
 // gives store.ErrBadSnapshot; w then holds only whole, verified keys and
 // chunks from before the damage.
 func Export(ctx context.Context, w io.Writer, r io.Reader, opts Options) (Totals, error) {
-	commands := commandWriter{resp.NewWriter(w)}
+	commands := commandWriter{bufio.NewWriterSize(w, 64<<10)}
 	e := exporter{ctx: ctx, pattern: opts.pattern()}
 	e.out = outbox{write: commands.write, progress: opts.Progress}
 	err := e.exportAll(snapshot.NewReader(r))

@@ -43,15 +43,6 @@ func NewWriter(w io.Writer) *Writer {
 	return &Writer{out: bufio.NewWriterSize(w, BufferBytes)}
 }
 
-// Command writes a command, and returns the Writer's error so far.
-func (w *Writer) Command(args ...string) error {
-	w.Number(Array, int64(len(args)))
-	for _, arg := range args {
-		w.Blob(Bulk, arg)
-	}
-	return w.Err()
-}
-
 // Number writes an Integer, or the length that starts an aggregate. RESP2's
 // nulls are a Bulk and an Array of -1.
 func (w *Writer) Number(t Type, n int64) {

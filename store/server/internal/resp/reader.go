@@ -1,5 +1,4 @@
-// Package resp is the Redis wire format: it reads commands, and writes
-// commands and replies.
+// Package resp is the Redis wire format: it reads commands, and writes replies.
 package resp
 
 import (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 	"github.com/stretchr/testify/require"
 )
 
@@ -16,16 +16,17 @@ func TestWriter(t *testing.T) {
 	w.Number(resp.Integer, math.MinInt64)
 	w.Line(resp.Error, "ERR a\r\n+OK \xff")
 	w.Line(resp.Null, "")
-	require.NoError(t, w.Command("GET", "a\r\n"))
+	w.Blob(resp.Bulk, "a\r\n")
 	require.NoError(t, w.Flush())
-	require.Equal(t, ":-9223372036854775808\r\n-ERR a  +OK \xff\r\n_\r\n*2\r\n$3\r\nGET\r\n$3\r\na\r\n\r\n", out.String())
+	require.Equal(t, ":-9223372036854775808\r\n-ERR a  +OK \xff\r\n_\r\n$3\r\na\r\n\r\n", out.String())
 }
 
 func TestWriterKeepsItsFirstError(t *testing.T) {
 	r, out := io.Pipe()
 	require.NoError(t, r.Close())
 	w := resp.NewWriter(out)
-	require.ErrorIs(t, w.Command("ECHO", strings.Repeat("x", 1<<20)), io.ErrClosedPipe)
-	require.ErrorIs(t, w.Command("PING"), io.ErrClosedPipe)
+	w.Blob(resp.Bulk, strings.Repeat("x", 1<<20))
+	w.Line(resp.Status, "OK")
+	require.ErrorIs(t, w.Err(), io.ErrClosedPipe)
 	require.ErrorIs(t, w.Flush(), io.ErrClosedPipe)
 }

@@ -11,7 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/wilt/wilt/store/command"
-	"github.com/wilt/wilt/store/internal/resp"
+	"github.com/wilt/wilt/store/server/internal/resp"
 	"github.com/stretchr/testify/require"
 )
 
@@ -37,7 +37,10 @@ func encode(t testing.TB, commands ...[]string) *bytes.Buffer {
 	var out bytes.Buffer
 	w := resp.NewWriter(&out)
 	for _, args := range commands {
-		require.NoError(t, w.Command(args...))
+		w.Number(resp.Array, int64(len(args)))
+		for _, arg := range args {
+			w.Blob(resp.Bulk, arg)
+		}
 	}
 	require.NoError(t, w.Flush())
 	return &out
