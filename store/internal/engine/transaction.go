@@ -88,11 +88,12 @@ func (c *Caller) run(scope Scope, forUser bool, fn func(*Transaction) error) (er
 	tx := transactions.Get().(*Transaction)
 	defer tx.recycle()
 	tx.caller, tx.anyKey, tx.readOnly, tx.undoable = c, scope.AllKeys, scope.ReadOnly, forUser && !scope.ReadOnly
-	if scope.AllKeys {
+	switch {
+	case scope.AllKeys:
 		tx.held = shard.All
-	} else if forUser {
+	case forUser:
 		tx.declare(scope.Keys)
-	} else {
+	default:
 		tx.held = c.Group.SetOf(scope.Keys)
 	}
 	if err := tx.lock(); err != nil {

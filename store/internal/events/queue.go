@@ -75,7 +75,8 @@ func (q *queue) push(e *Event) size {
 	}
 	flags := flag(isField, e.IsField) | flag(keyGone, e.KeyGone) | flag(isHash, e.IsHash) |
 		flag(sameKey, string(q.lastKey) == e.Key) | flag(isLarge, e.Hash != nil || len(e.Value) >= largeValue)
-	b := append(c.packed, byte(e.Cause), flags)
+	b := c.packed
+	b = append(b, byte(e.Cause), flags)
 	b = binary.AppendUvarint(b, uint64(e.Deadline+1)) // which makes Never short
 	b = binary.AppendUvarint(b, e.Serial)
 	if flags&sameKey == 0 {

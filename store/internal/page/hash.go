@@ -15,8 +15,8 @@ type Field struct {
 	Deadline deadline.Time
 }
 
-// PageFields has room for the fields of one page.
-type PageFields [maxFields]Field
+// FieldBuffer has room for the fields of one page.
+type FieldBuffer [maxFields]Field
 
 // Location is where a field is in a hash, or would go. It holds until the hash
 // gains or loses a field, and is as good in a clone.
@@ -167,7 +167,7 @@ func (o *Object) Delete(at Location, config *Config) *Object {
 
 // RemoveExpired removes the fields that have expired by cutoff from the page at position. It
 // returns them, in batch if they fit, and how many fields the page kept.
-func (o *Object) RemoveExpired(position uint32, cutoff deadline.Time, batch *PageFields, config *Config) (next *Object, gone []Field, kept int) {
+func (o *Object) RemoveExpired(position uint32, cutoff deadline.Time, batch *FieldBuffer, config *Config) (next *Object, gone []Field, kept int) {
 	next = o.removeFrom(position, config, func(l leaf) {
 		gone = l.removeExpired(cutoff, batch[:0])
 		kept = int(l.count)

@@ -17,7 +17,7 @@ func TestNamesThatDifferInOneByteAreToldApart(t *testing.T) {
 			others = append(others, name[:i]+"b"+name[i+1:])
 		}
 		for _, asked := range append(others, strings.Clone(name)) {
-			key, _ := f.Table.Find(asked, 0)
+			key, _ := f.Find(asked, 0)
 			value, _, field := o.Get(asked, 0)
 			if want := asked == name; (key == o) != want || field.Found() != want || value != "" {
 				t.Fatalf("with %q stored, %q finds a key: %v, and a field: %v, of %q", name, asked, key != nil, field.Found(), value)

@@ -69,7 +69,7 @@ func (k *Key) expireNext() (looked, alive int) {
 
 // expirePage removes the fields that have expired by cutoff from the page at position.
 func (k *Key) expirePage(position uint32, cutoff deadline.Time) (removed, kept int) {
-	var room page.PageFields
+	var room page.FieldBuffer
 	before := k.edit()
 	o, gone, kept := k.object.RemoveExpired(position, cutoff, &room, &k.shard.group.Config)
 	k.store(before, o)
