@@ -26,6 +26,7 @@ func TestOnEveryBackend(t *testing.T) {
 		"counter": aCounterCountsByWindow, "counter settings": countersCountApart,
 		"version 1": version1IsFound, "version 1 crowd": aCrowdMigratesOnce,
 		"clock": aClockThatSteppedBackCostsAWindow, "long log": aLongLogIsSearched, "unswept": whatIsNotSweptDoesNotCount,
+		"middleware": middlewareSharesALimit,
 	})
 }
 
