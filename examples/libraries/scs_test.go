@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/wilt/wilt/clock"
 	"github.com/wilt/wilt/examples/internal/redistest"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/remote"
@@ -228,4 +229,48 @@ func TestTheCapEndsTheSessionThatIsLongestIdle(t *testing.T) {
 		time.Sleep(s.IdleTimeout - time.Millisecond)
 		assert.Equal(t, []string{"ada", "", "", ""}, users())
 	})
+}
+
+func TestARequestThatArrivesWithAReplacedTokenLogsNobodyOut(t *testing.T) {
+	now := clock.NewMock()
+	now.Set(time.Now())
+	backend := must(store.New(store.Options{Clock: now}))
+	defer backend.Close()
+	s := newSite(t, backend)
+	s.Cookie.Name = "session"
+	server := httptest.NewServer(s.LoadAndSave(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/login":
+			assert.NoError(t, s.sessions.LogIn(r.Context(), "ada"))
+		case "/renew":
+			assert.NoError(t, s.RenewToken(r.Context()))
+		default:
+			s.Put(r.Context(), "flash", "please log in")
+		}
+	})))
+	defer server.Close()
+	cookieFrom := func(path, token string) string {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+path, nil))
+		request.AddCookie(&http.Cookie{Name: s.Cookie.Name, Value: token})
+		reply := must(server.Client().Do(request))
+		defer reply.Body.Close()
+		require.Equal(t, http.StatusOK, reply.StatusCode)
+		for _, cookie := range reply.Cookies() {
+			return cookie.Value
+		}
+		return ""
+	}
+
+	visitor := cookieFrom("/put", "")
+	login := cookieFrom("/login", visitor)
+	renewed := cookieFrom("/renew", login)
+	for _, old := range []string{visitor, login} {
+		assert.Empty(t, cookieFrom("/put", old))
+		assert.Empty(t, cookieFrom("/renew", old))
+		assert.Equal(t, "ada", s.userOf(cookieFrom("/login", old)), "a browser that lost the reply can log in again")
+	}
+	assert.Equal(t, "ada", s.userOf(renewed))
+
+	now.Add(10 * time.Second)
+	assert.NotEmpty(t, cookieFrom("/put", login), "by now it is a browser that never got the new token")
 }

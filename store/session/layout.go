@@ -20,7 +20,7 @@ import (
 //	                     "s" NAME2 ":" ID USER an alias: a pointer to a login that is stored under NAME2
 //	                     "x"                   a tombstone: a session without a login was deleted
 //	deleted:{TOKEN KEY}  "a" DATA              what that session held, in case this is a renewal
-//	                     "r" or "l"            a renewal or a login has replaced the token
+//	                     "r" or "l"            a visitor's or a login's token has replaced this one
 //	user:{:USER}         a hash, NAME -> ID DATA: the user's sessions
 //	user:{:USER}:parked  a hash of the logins whose token was deleted; see park.go
 //

@@ -61,6 +61,9 @@ func (s *Store) resume(ctx context.Context, d draft, r record) error {
 			return err
 		}
 	}
+	if _, err := s.markReplaced(backend, d.from, replacedByLogin); err != nil {
+		return err
+	}
 	// The pointer comes first, so that a commit that is repeated does not count twice.
 	if err := backend.Set(key, pointer+l.String(), expiry.At(d.until)); err != nil {
 		return err

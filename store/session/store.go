@@ -46,6 +46,8 @@ type Store struct {
 	hashes  *bool // the manager's HashTokenInStore, which may be set after New
 	listed  listing
 	wrap    sync.Once // see ignoreStale
+
+	deadTokens sync.Map // from a request's Done channel to a name; see late.go
 }
 
 // New returns a store for the sessions of manager, whose Store the caller must

@@ -16,6 +16,9 @@ func (s *Store) FindCtx(ctx context.Context, token string) (data []byte, found b
 	if err != nil {
 		return nil, false, err
 	}
+	if r.data == nil && r.value != "" {
+		s.noteDeadToken(ctx, r.name)
+	}
 	data, _, err = s.load(ctx, r)
 	return data, data != nil, err
 }
@@ -52,6 +55,8 @@ func (s *Store) CommitCtx(ctx context.Context, token string, data []byte, until 
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), renewalTimeout)
 		defer cancel()
+	} else if err := s.refuseIfLate(ctx); err != nil {
+		return err
 	}
 
 	var r record
