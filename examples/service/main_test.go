@@ -64,18 +64,23 @@ func useService(t *testing.T, where string) string {
 	for i := range ada {
 		assert.Equal(t, http.StatusOK, ada[i].send(service, "POST /login", "user=ada&password=secret").Code)
 	}
-	assert.Equal(t, http.StatusUnauthorized, guesser.send(service, "POST /login", "user=ada&password=guess").Code)
+	for range 5 { // the logins that succeeded have not counted
+		assert.Equal(t, http.StatusUnauthorized, guesser.send(service, "POST /login", "user=ada&password=guess").Code)
+	}
 	assert.Equal(t, http.StatusUnauthorized, guesser.send(service, "POST /logout-everywhere", "").Code)
 
 	require.NoError(t, stop())
 	service, stop = start()
 	defer func() { assert.NoError(t, stop()) }()
 
-	sixth := guesser.send(service, "POST /login", "user=ada&password=secret")
-	assert.Equal(t, http.StatusTooManyRequests, sixth.Code)
-	wait, err := strconv.Atoi(sixth.Header().Get("Retry-After"))
-	require.NoError(t, err)
-	assert.InDelta(t, 600, wait, 300)
+	for _, password := range []string{"guess", "secret"} { // the reply does not tell which was right
+		refusal := guesser.send(service, "POST /login", "user=ada&password="+password)
+		assert.Equal(t, http.StatusTooManyRequests, refusal.Code)
+		assert.Equal(t, "too many attempts\n", refusal.Body.String())
+		wait, err := strconv.Atoi(refusal.Header().Get("Retry-After"))
+		require.NoError(t, err)
+		assert.InDelta(t, 600, wait, 300)
+	}
 
 	assert.Equal(t, "user \"ada\", devices 3\n", ada[3].send(service, "GET /me", "").Body.String())
 	assert.Equal(t, 3, loggedIn())
@@ -91,7 +96,14 @@ func useService(t *testing.T, where string) string {
 	assert.Zero(t, loggedIn())
 	assert.Equal(t, http.StatusOK, bob.send(service, "GET /me", "").Code)
 
+	left, err := strconv.Atoi(bob.send(service, "GET /me", "").Header().Get("RateLimit-Remaining"))
+	require.NoError(t, err)
+	for range left {
+		require.Equal(t, http.StatusOK, bob.send(service, "GET /me", "").Code)
+	}
+	assert.Equal(t, http.StatusTooManyRequests, bob.send(service, "GET /me", "").Code)
+
 	metrics := guesser.send(service, "GET /metrics", "").Body.String()
-	assert.Contains(t, metrics, `requests_total{code="429"} 1`)
+	assert.Contains(t, metrics, `requests_total{code="429"} 3`)
 	return metrics
 }
