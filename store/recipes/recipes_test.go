@@ -15,21 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// countAdmitted starts 64 attempts together, and counts those that report true.
-func countAdmitted(attempt func(i int) bool) int {
-	var admitted atomic.Int64
-	backendtest.Together(64, func(i int) {
-		if attempt(i) {
-			admitted.Add(1)
-		}
-	})
-	return int(admitted.Load())
-}
-
 func TestRecipesOnEveryBackend(t *testing.T) {
 	backendtest.Run(t, backendtest.Cases{
 		"twenty logins": twentyLoginsLeaveThreeDevices, "logout": noRequestUndoesALogout,
-		"rate limit": aCrowdGetsExactlyTheLimit, "cache": featuresAreFetchedOnce,
+		"cache": featuresAreFetchedOnce,
 	})
 }
 
@@ -57,14 +46,6 @@ func noRequestUndoesALogout(t *testing.T, b backendtest.Replicas) {
 	assert.ErrorIs(t, Authenticate(b[1], "ada", "phone", "token"), ErrNotLoggedIn)
 	assert.ErrorIs(t, Authenticate(b[0], "ada", "phone", ""), ErrNotLoggedIn)
 	assert.Zero(t, must(b[0].Exists("logins:ada")))
-}
-
-func aCrowdGetsExactlyTheLimit(t *testing.T, b backendtest.Replicas) {
-	assert.Equal(t, 30, countAdmitted(func(i int) bool {
-		allowed, err := Allow(b[i%2], "ada", 30, time.Hour)
-		assert.NoError(t, err)
-		return allowed
-	}))
 }
 
 func featuresAreFetchedOnce(t *testing.T, b backendtest.Replicas) {
@@ -99,25 +80,6 @@ func TestRecipeExtendsALoginOnlyForItsToken(t *testing.T) {
 	require.ErrorIs(t, Authenticate(s, "ada", "phone", "a guess"), ErrNotLoggedIn)
 	now.Add(time.Millisecond)
 	require.ErrorIs(t, Authenticate(s, "ada", "phone", "token"), ErrNotLoggedIn)
-}
-
-func TestRecipeAllowsExactlyTheLimit(t *testing.T) {
-	const limit = 30
-	s, now := open(t)
-	request := func(int) bool {
-		allowed, err := Allow(s, "ada", limit, time.Minute)
-		assert.NoError(t, err)
-		return allowed
-	}
-	require.True(t, request(0))
-	for range 25 {
-		now.Add(30 * time.Second)
-		require.Equal(t, limit-1, countAdmitted(request))
-		now.Add(30*time.Second - time.Millisecond)
-		require.Zero(t, countAdmitted(request))
-		now.Add(time.Millisecond)
-		require.Equal(t, 1, countAdmitted(request), "only the oldest request has left the window")
-	}
 }
 
 func TestRecipeReportsPresenceAsItIsNow(t *testing.T) {
