@@ -45,7 +45,7 @@ type visitor struct {
 
 func (v visitor) step() error {
 	features := []func() error{v.scan, v.hscan, v.watch, v.load, v.large, v.moveHash}
-	return v.unlessFull(features[rand.IntN(len(features))]())
+	return v.unlessRefused(features[rand.IntN(len(features))]())
 }
 
 func sideKey(kind string, among int) string {
@@ -157,7 +157,7 @@ func (v visitor) large() error {
 	size := int(v.largeBytes())
 	letters := strings.Repeat(string('a'+rand.Int32N(26)), size)
 	for i := range largeValues {
-		if _, err := v.api.SetNX(fmt.Sprint(sidePrefix, "large:", i), letters, v.newExpiry()); v.unlessFull(err) != nil {
+		if _, err := v.api.SetNX(fmt.Sprint(sidePrefix, "large:", i), letters, v.newExpiry()); v.unlessRefused(err) != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
@@ -38,6 +39,21 @@ func watchHeap(ctx context.Context, duration time.Duration, soaks []*soak, out i
 			fmt.Fprintf(out, "%6.0fs  live heap %.1f MiB\n", time.Since(start).Seconds(), samples[len(samples)-1])
 		}
 	}
+}
+
+// capHeap follows what each collection finds live under full load, backlogs and running
+// transactions included, until ctx ends.
+func capHeap(ctx context.Context, limit uint64, out io.Writer) error {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	var peak uint64
+	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		metrics.Read(live)
+		if peak = max(peak, live[0].Value.Uint64()); peak > limit {
+			return fmt.Errorf("the live heap reached %d bytes, under a -max-heap of %d", peak, limit)
+		}
+	}
+	_, err := fmt.Fprintf(out, "the live heap under load peaked at %.1f MiB\n", float64(peak)/mebibyte)
+	return err
 }
 
 // liveHeap returns MiB. It stops the load, since whatever is allocated during a

@@ -1,8 +1,9 @@
 // Soak runs mixed load on five capped stores at once: one for each eviction
 // policy, and a durable one. Each has hundreds of workers with short TTLs, and
 // beside them quick and slow transactions, scans that delete, watches, slow
-// loaders, large values, snapshots, and handlers that write: through a pool, and
-// to the next store. It stops with status 1 at the first of these:
+// loaders, large values, snapshots, and transactions of thousands of steps. Its
+// handlers write through a pool and to the next store, wait for a writer,
+// and get stuck. It stops with status 1 at the first of these:
 //
 //   - a value read at or after its deadline, or one that was not written;
 //   - a live value missing, unless an event says that it was evicted;
@@ -11,7 +12,10 @@
 //   - half a transaction, or an undone one, seen by a reader or in a snapshot;
 //   - a mirror, made from events alone, that differs from the store;
 //   - an entry that a scan misses, or a change that a watch misses;
-//   - a store further above its cap than MaxBytes allows, or a heap that grows;
+//   - a refused write or transaction that changed something;
+//   - a stuck handler's queue that passes its bound, or loses an event;
+//   - a store further above its cap than MaxBytes allows;
+//   - a heap that grows, or that passes -max-heap;
 //   - a store whose calls or events stop, for which it prints the goroutines' stacks.
 //
 // Usage:
@@ -39,6 +43,7 @@ type config struct {
 	maxTTL   time.Duration
 	patience time.Duration
 	maxBytes int64
+	maxHeap  uint64
 	workers  int
 	// wrap stands between the workers and the store, so that a test can add faults.
 	wrap func(store.Commands) store.Commands
@@ -50,6 +55,7 @@ func main() {
 	flag.DurationVar(&c.maxTTL, "max-ttl", time.Second, "the longest TTL")
 	flag.DurationVar(&c.patience, "patience", 15*time.Second, "how long, beyond -max-ttl, a store's calls or events may stop")
 	flag.Int64Var(&c.maxBytes, "max-bytes", 768<<10, "each store's cap")
+	flag.Uint64Var(&c.maxHeap, "max-heap", 256<<20, "the most bytes of live heap that the whole process may have")
 	flag.IntVar(&c.workers, "workers", 200, "writing goroutines for each store")
 	flag.Parse()
 	if flag.NArg() > 0 || min(c.duration, c.patience) < time.Second || c.maxTTL < time.Millisecond || c.maxBytes < 1 || c.workers < 1 {
@@ -113,6 +119,7 @@ func exercise(c config, soaks []*soak, out io.Writer) error {
 		group.Go(func() error { return s.blame(s.run(ctx)) })
 	}
 	group.Go(func() error { return watchHeap(ctx, c.duration, soaks, out) })
+	group.Go(func() error { return capHeap(ctx, c.maxHeap, out) })
 	err := group.Wait()
 	for _, stop := range stops {
 		stop()

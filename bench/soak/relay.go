@@ -37,7 +37,7 @@ func (s *soak) echo(e store.Event) {
 	if strings.HasPrefix(e.Key, sidePrefix) {
 		return
 	}
-	if err := s.unlessFull(s.wrap(s.store).Set(sideKey("echo", 256), e.Key, s.newExpiry())); err != nil {
+	if err := s.unlessRefused(s.wrap(s.store).Set(sideKey("echo", 256), e.Key, s.newExpiry())); err != nil {
 		s.ledger.mu.Lock()
 		defer s.ledger.mu.Unlock()
 		s.ledger.fail("a write for a handler failed: %w", err)

@@ -39,7 +39,9 @@ type soak struct {
 	mirror   *mirror
 	gate     sync.RWMutex // shared by every step, and taken to stop them
 
-	calls, refused, transactions, snapshots atomic.Int64
+	calls, transactions, snapshots atomic.Int64
+	full, backlogged               atomic.Int64 // refused writes
+	long, untied, filled           atomic.Int64 // transactions, dependent handlers and stuck ones' queues
 }
 
 // newSoak makes a store that is durable in dir or, if that is "", in memory.
@@ -95,6 +97,9 @@ func (s *soak) run(ctx context.Context) error {
 		group.Go(func() error { return repeat(slowness, visitor{s, s.store, id}.step) })
 	}
 	group.Go(func() error { return repeat(20*slowness, func() error { return s.writeTwins(slowness) }) })
+	group.Go(func() error { return repeat(s.maxTTL/2, s.anyLongTransaction) })
+	group.Go(func() error { return repeat(2*s.maxTTL, s.stuckHandler) })
+	group.Go(func() error { return repeat(2*s.maxTTL, s.dependentHandler) })
 	group.Go(func() error { return repeat(s.maxTTL/10, s.checkSnapshot) })
 	group.Go(func() error { return repeat(time.Millisecond, s.checkCap) })
 	group.Go(func() error { return repeat(time.Millisecond, s.ledger.err) })
@@ -111,7 +116,7 @@ func (s *soak) largeBytes() int64 { return s.maxBytes / largeValues }
 func (s *soak) mostBytes() int64 {
 	const (
 		rounding     = 8 << 10 // of a large allocation; it also covers a batch under a small cap
-		transactions = (2*twinPairs + watchedKeys) * 128
+		transactions = (2*twinPairs + watchedKeys + longFields) * 128
 	)
 	return s.maxBytes + s.maxBytes/8 + s.largeBytes() + rounding + transactions
 }
@@ -145,7 +150,9 @@ func (s *soak) blame(err error) error {
 
 func (s *soak) String() string {
 	stats := s.store.Stats()
-	return fmt.Sprintf("%-12s %d calls, %d events, %d transactions, %d snapshots; %d expired lazily, %d by the sweeper, %d evicted, %d writes refused",
-		s.name, s.calls.Load(), s.mirror.events.Load(), s.transactions.Load(), s.snapshots.Load(),
-		stats.ExpiredLazily, stats.ExpiredBySweeper, stats.Evicted, s.refused.Load())
+	return fmt.Sprintf("%-12s %d calls, %d events, %d transactions, %d long ones, %d snapshots; %d expired lazily, %d by the sweeper, %d evicted\n"+
+		"%12s %d dependent handlers got past the buffer, %d stuck ones reached the bound; %d writes got ErrFull, %d ErrBacklog",
+		s.name, s.calls.Load(), s.mirror.events.Load(), s.transactions.Load(), s.long.Load(), s.snapshots.Load(),
+		stats.ExpiredLazily, stats.ExpiredBySweeper, stats.Evicted,
+		"", s.untied.Load(), s.filled.Load(), s.full.Load(), s.backlogged.Load())
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
+	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +17,7 @@ import (
 )
 
 func tiny(wrap func(store.Commands) store.Commands) config {
-	return config{duration: time.Second, patience: 5 * time.Minute, maxTTL: 100 * time.Millisecond, maxBytes: 256 << 10, workers: 2, wrap: wrap}
+	return config{duration: time.Second, patience: 5 * time.Minute, maxTTL: 100 * time.Millisecond, maxBytes: 256 << 10, maxHeap: 1 << 30, workers: 2, wrap: wrap}
 }
 
 func unwrapped(s store.Commands) store.Commands { return s }
@@ -136,6 +138,11 @@ func TestWrongEventsAreFound(t *testing.T) {
 	assert.ErrorContains(t, audit(one, misnamed), "was told as")
 	assert.ErrorContains(t, audit(store.Stats{ExpiredLazily: 2}, expired), "1 events for 2 expiries")
 	assert.ErrorContains(t, audit(store.Stats{ExpiredLazily: 1, Evicted: 1}, expired), "0 events for 1 evictions")
+}
+
+func TestPassedHeapLimitIsFound(t *testing.T) {
+	runtime.GC()
+	assert.ErrorContains(t, capHeap(t.Context(), 1000, io.Discard), "-max-heap of 1000")
 }
 
 func TestGrowingHeapIsFound(t *testing.T) {

@@ -48,7 +48,7 @@ func (s *soak) writeTwins(pause time.Duration) error {
 	if errors.Is(err, errRollBack) {
 		return nil
 	}
-	return s.unlessFull(err)
+	return s.unlessRefused(err)
 }
 
 func (w *worker) readTwins() error {

@@ -91,7 +91,7 @@ func (w *worker) write(slot **value) (err error) {
 	v.latest = nowMilli() + ttl
 	if err != nil {
 		w.ledger.withdraw(v)
-		return w.unlessFull(err)
+		return w.unlessRefused(err)
 	}
 	if old != nil {
 		if v.earliest-ttl < old.latest {
@@ -103,13 +103,18 @@ func (w *worker) write(slot **value) (err error) {
 	return nil
 }
 
-// unlessFull lets ErrFull pass where it is the policy.
-func (s *soak) unlessFull(err error) error {
-	if s.eviction == store.EvictNone && errors.Is(err, store.ErrFull) {
-		s.refused.Add(1)
-		return nil
+// unlessRefused lets ErrFull pass where it is the policy, and ErrBacklog, since the large
+// writes can fill any subscriber's queue. The checks go on as if the call had not been made.
+func (s *soak) unlessRefused(err error) error {
+	switch {
+	case s.eviction == store.EvictNone && errors.Is(err, store.ErrFull):
+		s.full.Add(1)
+	case errors.Is(err, store.ErrBacklog):
+		s.backlogged.Add(1)
+	default:
+		return err
 	}
-	return err
+	return nil
 }
 
 func (w *worker) read(slot **value) error {
@@ -146,7 +151,7 @@ func (w *worker) expire(slot **value) error {
 	if err == nil && *slot != nil {
 		v.earliest, v.latest = earliest, nowMilli()+ttl
 	}
-	return err
+	return w.unlessRefused(err)
 }
 
 func (w *worker) remove(slot **value) error {
