@@ -9,7 +9,7 @@ import (
 )
 
 func (in *instance) advance(_ struct{}, args []string) command.Reply {
-	d, ok := parseSpan(strings.ToLower(args[1]))
+	d, ok := parseSpan(args[1])
 	switch {
 	case in.mock == nil:
 		return command.Errorf("ERR ADVANCE needs a mock clock: start wilt with --clock mock")
@@ -27,6 +27,7 @@ func (in *instance) advance(_ struct{}, args []string) command.Reply {
 
 // parseSpan reads a duration that is not negative, and may begin with days of 24 hours.
 func parseSpan(text string) (time.Duration, bool) {
+	text = strings.ToLower(text)
 	days, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
 		d, err := time.ParseDuration(text)

@@ -120,7 +120,7 @@ type options struct {
 // parseOptions takes flags on either side of the subcommand. It returns
 // flag.ErrHelp when help is asked for.
 func parseOptions(args []string) (options, error) {
-	var o options
+	o := options{saveEvery: time.Minute}
 	flags := o.flagSet()
 	var words []string
 	for {
@@ -158,8 +158,6 @@ func parseOptions(args []string) (options, error) {
 			err = errors.New("--eviction needs --max-bytes")
 		case f.Name == "save-every" && o.file == "":
 			err = errors.New("--save-every needs --file")
-		case f.Name == "save-every" && o.saveEvery < 0, f.Name == "lock-wait" && o.lockWait < 0:
-			err = fmt.Errorf("--%s is negative", f.Name)
 		case f.Name == "tls-cert" && o.tlsKey == "", f.Name == "tls-key" && o.tlsCert == "":
 			err = errors.New("--tls-cert and --tls-key need each other")
 		}
@@ -189,7 +187,7 @@ func (o *options) flagSet() *flag.FlagSet {
 		}
 		return nil
 	})
-	flags.DurationVar(&o.lockWait, "lock-wait", 0, "")
+	flags.Func("lock-wait", "", setSpan(&o.lockWait))
 	flags.BoolVar(&o.noListener, "no-listener", false, "")
 	flags.BoolVar(&o.readOnly, "read-only", false, "")
 	flags.StringVar(&o.file, "file", "", "")
@@ -203,20 +201,30 @@ func (o *options) flagSet() *flag.FlagSet {
 	})
 	flags.BoolVar(&o.noSweep, "no-sweep", false, "")
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:6379", "")
-	flags.DurationVar(&o.saveEvery, "save-every", time.Minute, "")
+	flags.Func("save-every", "", setSpan(&o.saveEvery))
 	flags.StringVar(&o.passwordFile, "password-file", "", "")
 	flags.StringVar(&o.user, "user", "", "")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "")
 	flags.BoolVar(&o.cluster, "cluster", false, "")
 	flags.Func("clock", "", func(name string) error {
-		if name != "real" && name != "mock" {
+		if name = strings.ToLower(name); name != "real" && name != "mock" {
 			return errors.New("want real or mock")
 		}
 		o.mockClock = name == "mock"
 		return nil
 	})
 	return flags
+}
+
+func setSpan(d *time.Duration) func(string) error {
+	return func(text string) error {
+		var ok bool
+		if *d, ok = parseSpan(text); !ok {
+			return errors.New("want a duration that has a unit and is not negative, such as 30s or 2m")
+		}
+		return nil
+	}
 }
 
 // takeWords reads the subcommand and its operands.
