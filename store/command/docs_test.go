@@ -16,8 +16,10 @@ func TestTheManualListsEveryCommandAndMethod(t *testing.T) {
 	page, err := os.ReadFile("../../docs/commands.md")
 	require.NoError(t, err)
 	var documented []string
+	deadline := regexp.MustCompile("`deadline` stands for `(.*?)`").FindStringSubmatch(string(page))[1]
+	spellOut := strings.NewReplacer(`\|`, "|", "deadline", deadline).Replace
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z].*?)` \\|(.*)").FindAllStringSubmatch(string(page), -1) {
-		documented = append(documented, strings.ReplaceAll(row[1], `\|`, "|"))
+		documented = append(documented, spellOut(row[1]))
 		for _, method := range regexp.MustCompile("`([A-Z]\\w*)`").FindAllStringSubmatch(row[2], -1) {
 			_, exists := reflect.TypeFor[*store.Store]().MethodByName(method[1])
 			assert.True(t, exists, "Store has no method %s", method[1])
