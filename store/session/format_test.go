@@ -17,9 +17,9 @@ import (
 	"github.com/wilt/wilt/store/session"
 )
 
-// golden is what the release 5b57a30 stored for scs 2.9, with a Lifetime of 200 years
-// and, under the default prefix, an IdleTimeout of two hours. Each session has the
-// value "name", under which Cookies has its token.
+// golden is what one version stored, with a Lifetime of 200 years and, under the default
+// prefix, an IdleTimeout of two hours. Each session has the value "name", under which
+// Cookies has its token. The release 5b57a30 wrote version 1, for scs 2.9.
 type golden struct {
 	HashTokenInStore bool
 	Prefix           string
@@ -34,8 +34,12 @@ type golden struct {
 var goldenUsers = map[string]string{"visitor": "", "phone": "ada", "laptop": "ada", "odd": "b{o}b é"}
 
 func goldens(t *testing.T) (all []golden) {
-	require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/format1.json")), &all))
-	require.Len(t, all, 4)
+	for _, file := range []string{"testdata/format1.json", "testdata/format2.json"} {
+		var some []golden
+		require.NoError(t, json.Unmarshal(must(os.ReadFile(file)), &some))
+		all = append(all, some...)
+	}
+	require.Len(t, all, 6)
 	return all
 }
 
@@ -53,7 +57,7 @@ func (g golden) restore(t *testing.T, backend store.Backend) *manager {
 	return m
 }
 
-func theFirstFormatIsFound(t *testing.T, b backendtest.Replicas) {
+func eachFormatIsFound(t *testing.T, b backendtest.Replicas) {
 	for _, g := range goldens(t) {
 		m := g.restore(t, b[0])
 		assert.Equal(t, 2, m.count("ada"))
@@ -94,7 +98,7 @@ type noReserve struct{ store.Backend }
 
 func (b noReserve) Bind(context.Context) store.Backend { return b }
 
-func TestTheFirstFormatIsFoundAndEndedOnAFullStore(t *testing.T) {
+func TestEachFormatIsFoundAndEndedOnAFullStore(t *testing.T) {
 	for _, g := range goldens(t) {
 		s := open(t, store.Options{MaxBytes: 64 << 10})
 		g.restore(t, s)

@@ -35,7 +35,7 @@ func TestOnEveryBackend(t *testing.T) {
 		"tokens": noTokenIsStored, "next user": anotherUserStartsFromNothing, "iterate": whatIsIteratedCanBeChangedAndEnded,
 		"undecodable": whatDoesNotDecodeIsAbsent, "merges": requestsKeepEachOthersChanges, "crowd": aCrowdLosesNoValue,
 		"two renewals": twoRenewalsKeepTheLogin, "slow reply": aSlowReplySendsNoOldToken, "planted": aPlantedTokenLeadsNowhere,
-		"first format": theFirstFormatIsFound,
+		"each format": eachFormatIsFound,
 	})
 }
 
