@@ -38,7 +38,7 @@ func importSnapshot(file, dir string, std console) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	if s.Stats().Keys > 0 || s.DiskStats().Untold > 0 {
+	if s.Stats().Keys > 0 || s.DiskStats().Pending > 0 {
 		return fmt.Errorf("%s has data already; import into a new directory", dir)
 	}
 	if err = s.Restore(f); err == nil {
@@ -47,7 +47,7 @@ func importSnapshot(file, dir string, std console) (err error) {
 	if err != nil {
 		return fmt.Errorf("import %s: %w", file, err)
 	}
-	std.logf("imported keys: %d, fields: %d, untold expiries: %d", s.Stats().Keys, s.Stats().Fields, s.DiskStats().Untold)
+	std.logf("imported keys: %d, fields: %d, pending expiries: %d", s.Stats().Keys, s.Stats().Fields, s.DiskStats().Pending)
 	return nil
 }
 

@@ -108,9 +108,9 @@ func TestNoCommandLosesAPromisedExpiry(t *testing.T) {
 func TestNoListenerDropsThePromisedExpiries(t *testing.T) {
 	promiseExpiries(t)
 	for _, look := range []string{"--read-only", "--no-sweep"} {
-		assert.Contains(t, wilt(t, "DBSIZE\nINFO persistence", "--dir", "data", look).out, "expiry_listener:1\r\nuntold_expiries:2\r\n")
+		assert.Contains(t, wilt(t, "DBSIZE\nINFO persistence", "--dir", "data", look).out, "expiry_listener:1\r\npending_expiries:2\r\n")
 	}
 	require.Equal(t, outcome{}, wilt(t, "", "--dir", "data", "--no-listener"))
-	assert.Contains(t, wilt(t, "DBSIZE\nINFO persistence", "--dir", "data").out, "expiry_listener:0\r\nuntold_expiries:0\r\n")
+	assert.Contains(t, wilt(t, "DBSIZE\nINFO persistence", "--dir", "data").out, "expiry_listener:0\r\npending_expiries:0\r\n")
 	assert.Empty(t, heard(t, "data"))
 }

@@ -80,7 +80,7 @@ func TestAServerTakesADirectoryOverAtTheSameAddress(t *testing.T) {
 func TestImportMovesAFileToADirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.Zero(t, wilt(t, "HSETEX h PXAT 4102444800002 FIELDS 1 f v", "--file", "db").status)
-	assert.Equal(t, outcome{err: "wilt: imported keys: 1, fields: 1, untold expiries: 0\n"}, wilt(t, "", "import", "db", "data"))
+	assert.Equal(t, outcome{err: "wilt: imported keys: 1, fields: 1, pending expiries: 0\n"}, wilt(t, "", "import", "db", "data"))
 	assert.Equal(t, outcome{out: "1) (integer) 4102444800002\n"}, wilt(t, "HPEXPIRETIME h FIELDS 1 f", "--dir", "data"))
 	assert.Equal(t,
 		outcome{err: "wilt: data has data already; import into a new directory\n", status: exitFailure},

@@ -68,7 +68,7 @@ func (in *instance) sections() []command.Section {
 		if in.dir != nil {
 			stats := in.dir.DiskStats()
 			figure("expiry_listener", map[bool]int64{true: 1}[stats.Listener])
-			figure("untold_expiries", stats.Untold)
+			figure("pending_expiries", stats.Pending)
 		}
 		return fields
 	}}}

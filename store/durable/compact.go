@@ -98,7 +98,7 @@ func (j *journal) appended(removes bool) {
 	}
 }
 
-// memory is about what the store and the ledger take, and more than a snapshot of them would.
+// memory is about what the store and the outbox take, and more than a snapshot of them would.
 func (j *journal) memory() int64 { return j.store.Stats().Bytes + j.totals().bytes }
 
 // fitsReserve reports whether a full disk would gain room by giving its reserve to a snapshot.
@@ -174,7 +174,7 @@ func (j *journal) compact() error {
 }
 
 // removeDue takes out what has expired, which a snapshot would hold otherwise. That gains
-// nothing if it would only move to the ledger.
+// nothing if it would only move to the outbox.
 func (j *journal) removeDue() {
 	if !j.totals().listened {
 		_, _ = j.store.DBSize() // Unlike Sweep, it waits for no subscriber.

@@ -149,7 +149,7 @@ func TestABusyFullStoreComesBackAsItWas(t *testing.T) {
 	}
 }
 
-func TestUntoldExpiriesDoNotKeepAStoreCompacting(t *testing.T) {
+func TestPendingExpiriesDoNotKeepAStoreCompacting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, release := simdisk.New(), make(chan struct{})
 		s := mustOpen(t, d, Options{OnExpired: func(*store.Store, store.Event) { <-release }}, scaled)
@@ -261,21 +261,24 @@ func TestWaitingForACompactionEndsWithTheContext(t *testing.T) {
 }
 
 func TestCopiesOfALargeHashDoNotPileUpInTheLog(t *testing.T) {
-	d := simdisk.New()
-	s := mustOpen(t, d, Options{}, scaled)
-	for i := range 1000 {
-		must(s.HSet("h", numbered("f", i), "v", never))
-	}
-	// The runs are too short for any of them to reach the bound by itself.
-	for run := range 30 {
-		for range 3 {
-			require.NoError(t, s.Copy("h", "copy"))
+	synctest.Test(t, func(t *testing.T) {
+		d := simdisk.New()
+		s := mustOpen(t, d, Options{}, scaled)
+		for i := range 1000 {
+			must(s.HSet("h", numbered("f", i), "v", never))
 		}
-		require.NoError(t, s.Close())
-		s = mustOpen(t, d, Options{}, scaled)
-		const frame = 14
-		if run > 20 {
-			require.Less(t, s.DiskStats().LogBytes, int64(45*frame))
+		// The runs are too short for any of them to reach the bound by itself.
+		for run := range 30 {
+			for range 3 {
+				require.NoError(t, s.Copy("h", "copy"))
+			}
+			synctest.Wait() // for a compaction, which Close would give up
+			require.NoError(t, s.Close())
+			s = mustOpen(t, d, Options{}, scaled)
+			const frame = 14
+			if run > 20 {
+				require.Less(t, s.DiskStats().LogBytes, int64(45*frame))
+			}
 		}
-	}
+	})
 }

@@ -18,5 +18,5 @@
 // does: see [ErrUncertain] and [ErrUnwritable]. And a change can be read by others
 // a moment before it is safe, while the call that made it has yet to return.
 //
-// docs/durability.md has the promises in full, and the format.
+// docs/durability.md has the promises in full, and docs/formats.md the files.
 package durable

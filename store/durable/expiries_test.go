@@ -89,12 +89,12 @@ func stuck(t *testing.T, compact bool) *simdisk.Disk {
 		require.NoError(t, s.Compact())
 	}
 	synctest.Wait()
-	assert.EqualValues(t, 3, s.DiskStats().Untold)
+	assert.EqualValues(t, 3, s.DiskStats().Pending)
 	defer close(release)
 	return d.AfterKill()
 }
 
-func TestUntoldExpiriesComeBackWhole(t *testing.T) {
+func TestPendingExpiriesComeBackWhole(t *testing.T) {
 	for _, compact := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			d := stuck(t, compact)
@@ -114,7 +114,7 @@ func TestUntoldExpiriesComeBackWhole(t *testing.T) {
 				assert.True(t, events[i].KeyGone && events[i].Cause == store.Expired)
 			}
 			assert.Empty(t, contents(s), "what was told as expired stays gone")
-			assert.Zero(t, s.DiskStats().Untold)
+			assert.Zero(t, s.DiskStats().Pending)
 		})
 	}
 }
@@ -163,13 +163,13 @@ func TestWhatASweepOrAReadRemovesSurvivesAKill(t *testing.T) {
 }
 
 func TestADebtThatVersion1RepeatedAfterItWasToldStaysTold(t *testing.T) {
-	f := &found{ledger: &ledger{}, told: map[uint64]uint64{}}
-	for _, kind := range []effect.Kind{effect.Told, effect.Owe} {
+	f := &found{outbox: &outbox{}, acked: map[uint64]uint64{}}
+	for _, kind := range []effect.Kind{effect.Ack, effect.Pending} {
 		var frame effect.Encoder
 		frame.Add(&effect.Effect{Kind: kind, Number: 7})
 		require.NoError(t, f.apply(string(frame.Bytes)))
 	}
-	assert.Zero(t, f.ledger.totals().count)
+	assert.Zero(t, f.outbox.totals().count)
 }
 
 func TestASubscriberHearsOnlyWhatSurvivesAKill(t *testing.T) {
@@ -232,7 +232,7 @@ func TestAnExpiryWhoseHandlerPanicsIsRetriedEverMoreSlowlyAndBlocksNoOther(t *te
 				panic(e.Value)
 			}
 		}}, uncompacted)
-		for _, value := range []string{"poison", "passing", "sound"} { // of one key, so that each must find its own debt
+		for _, value := range []string{"poison", "passing", "sound"} { // of one key, so that each must find its own event
 			require.NoError(t, s.Set("k", value, expiry.After(time.Millisecond)))
 			time.Sleep(time.Millisecond)
 		}
@@ -240,7 +240,7 @@ func TestAnExpiryWhoseHandlerPanicsIsRetriedEverMoreSlowlyAndBlocksNoOther(t *te
 		mu.Lock()
 		defer mu.Unlock()
 		assert.Equal(t, map[string]int{"poison": 9, "passing": 2, "sound": 1}, calls)
-		assert.EqualValues(t, 1, s.DiskStats().Untold)
+		assert.EqualValues(t, 1, s.DiskStats().Pending)
 	})
 }
 
@@ -262,7 +262,7 @@ func TestADirectoryKeepsItsExpiriesUntilItHasNoListener(t *testing.T) {
 
 		assert.False(t, run(manual(clock), "before").Listener)
 		require.NoError(t, mustOpen(t, d, e.on(manual(clock)), uncompacted).Close())
-		assert.EqualValues(t, 1, run(manual(clock), "kept").Untold)
+		assert.EqualValues(t, 1, run(manual(clock), "kept").Pending)
 		run(e.on(manual(clock)), "heard")
 		assert.Equal(t, []string{"kept=v@2", "heard=v@3"}, e.take())
 

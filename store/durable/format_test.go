@@ -54,7 +54,7 @@ func checkGolden(t *testing.T, s *Store, e *ears) {
 }
 
 func TestTheManualsExampleIsWhatIsWrittenAndRead(t *testing.T) {
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/durability.md"))), "### Example")
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/formats.md"))), "### Example")
 	blocks := strings.Split(example, "```")
 	bytesOf := func(block string) []byte {
 		lines := regexp.MustCompile(`(?m)^(?: *[0-9a-f]{2}\b)+`).FindAllString(block, -1)
@@ -75,5 +75,5 @@ func TestTheManualsExampleIsWhatIsWrittenAndRead(t *testing.T) {
 
 	s = mustOpen(t, diskWith(files, "", nil), manual(at(0)), realSizes)
 	assert.Empty(t, contents(s))
-	assert.Zero(t, s.DiskStats().Untold)
+	assert.Zero(t, s.DiskStats().Pending)
 }

@@ -135,7 +135,7 @@ func TestOnExpiredWaitsWhileTheDiskIsFull(t *testing.T) {
 		clock.Store(10)
 		require.Zero(t, must(s.Exists("job")))
 		aSecond()
-		assert.EqualValues(t, 1, s.DiskStats().Untold)
+		assert.EqualValues(t, 1, s.DiskStats().Pending)
 		d.Limit(0)
 		s.Sweep()
 		assert.Equal(t, []string{"job=v@10"}, must(s.HKeys(toldKey)))

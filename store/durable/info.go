@@ -43,7 +43,7 @@ func (j *journal) Info() (fields []store.Pair) {
 	figure("dropped_tail_bytes", stats.DroppedBytes)
 	figure("recoveries", stats.Recoveries)
 	flag("expiry_listener", stats.Listener)
-	figure("untold_expiries", stats.Untold)
+	figure("pending_expiries", stats.Pending)
 	if err := cmp.Or(stats.Failure, stats.CompactionFailure); err != nil {
 		word("last_error", err.Error())
 	}

@@ -21,7 +21,7 @@ import (
 // encodes its batch as one frame, in memory. Holding no lock, Await then has the frame
 // written, and under SyncAlways synced.
 type journal struct {
-	*ledger
+	*outbox
 	store  *store.Store
 	core   *engine.Caller
 	log    *wal.Log
@@ -42,7 +42,7 @@ type journal struct {
 
 // newJournal resumes the log that f was read from, and makes itself that of f's store.
 func newJournal(f *found, options Options, sizes sizes) (j *journal, err error) {
-	j = &journal{ledger: f.ledger, store: f.store, core: f.core, always: options.Sync == SyncAlways, sizes: sizes, opened: time.Now()}
+	j = &journal{outbox: f.outbox, store: f.store, core: f.core, always: options.Sync == SyncAlways, sizes: sizes, opened: time.Now()}
 	j.compactor.wake = make(wal.Signal, 1)
 	j.log, j.dropped, err = f.image.Resume(wal.Options{
 		Reserve:          uint64(sizes.reserve),
@@ -65,7 +65,7 @@ func newJournal(f *found, options Options, sizes sizes) (j *journal, err error) 
 	// All must be in place before the store has contents, which the sweeper may take at once.
 	f.core.SetLog(j)
 	j.listener.start(j, options.OnExpired)
-	f.stage.Install(j.listener.queueUntold)
+	f.stage.Install(j.listener.queuePending)
 	j.start()
 	j.flush()
 	return j, nil
@@ -126,7 +126,7 @@ func (j *journal) diskRefusal(reserve bool) error {
 func (j *journal) Append(batch []change.Record) uint64 {
 	if slices.ContainsFunc(batch, func(r change.Record) bool { return r.Scope == change.Keyspace && r.Cause == change.Written }) {
 		// Logging a Restore would take the memory and the disk of a whole snapshot more.
-		j.oweAll(batch)
+		j.keepAll(batch)
 		return j.log.AppendGap()
 	}
 	var causes change.Cause
@@ -137,8 +137,8 @@ func (j *journal) Append(batch []change.Record) uint64 {
 			causes |= r.Causes()
 			out.AddRecord(r)
 			if r.Cause == change.Expired {
-				if debt, owed := j.owe(r); owed {
-					out.Add(&debt)
+				if event, kept := j.keep(r); kept {
+					out.Add(&event)
 				}
 			} else if r.Cause == change.Written && (r.Verb == change.Copied || r.Verb == change.Renamed) {
 				j.log.AddWeight(copyWeight(r.New.Value, r.New.Hash))
@@ -153,14 +153,14 @@ func (j *journal) Append(batch []change.Record) uint64 {
 	return position
 }
 
-// Inherit is that of the ledger. The keys that follow leave a gap anyway, which so covers
-// these debts too.
-func (j *journal) Inherit(untold []change.Record) {
+// Inherit is that of the outbox. The keys that follow leave a gap anyway, which so covers
+// these events too.
+func (j *journal) Inherit(pending []change.Record) {
 	j.log.AppendGap()
-	j.ledger.Inherit(untold)
+	j.outbox.Inherit(pending)
 }
 
-// record changes the ledger, and logs that. It holds the log's lock for both, so that a
+// record changes the outbox, and logs that. It holds the log's lock for both, so that a
 // snapshot has the change if its frame is before the cut.
 func (j *journal) record(e *effect.Effect) {
 	j.log.Append(func(payload []byte) []byte {

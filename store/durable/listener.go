@@ -16,30 +16,30 @@ import (
 
 // listener sees to it that OnExpired hears of each expiry.
 //
-// The frame that removes an entry also records a debt, under a new number. The
-// event travels to the handler as any other does. After the handler has returned,
-// a frame says that the number was told. That frame follows whatever the handler
-// wrote, so a crash keeps either the writes or the debt. Open queues an event for
-// each debt that is left, and so does review for those whose handler panicked.
+// The frame that removes an entry also puts its event in the outbox, under a new
+// number. The event travels to the handler as any other does. After the handler has
+// returned, a frame acknowledges the number. That frame follows whatever the handler
+// wrote, so a crash keeps either the writes or the event. Open queues the events that
+// are left in the outbox, and review those whose handler panicked.
 type listener struct {
 	journal *journal
-	handler func(*store.Store, store.Event) // or nil: then debts only wait
+	handler func(*store.Store, store.Event) // or nil: then events only wait
 
 	subscription *events.Subscription
 	unsubscribe  func()
 	telling      context.Context // ends when Close has waited enough
 	giveUp       context.CancelFunc
-	secured      uint64 // the debts up to this number are safe; the subscriber's own
+	secured      uint64 // the events up to this number are safe; the subscriber's own
 
-	// neglected says that the debts which no handler is working off have reached their bound.
+	// neglected says that the events which no handler is working off have reached their bound.
 	neglected atomic.Bool
 
 	mu     sync.Mutex
-	failed map[uint64]failedDebt // by number
+	failed map[uint64]failedEvent // by number
 }
 
-// failedDebt is one whose handler has panicked.
-type failedDebt struct {
+// failedEvent is one whose handler has panicked.
+type failedEvent struct {
 	pause   time.Duration
 	retryAt time.Time // or zero while its event is queued
 	bytes   int64
@@ -55,7 +55,7 @@ const (
 // start needs a store that has no other subscriber, and no keys.
 func (l *listener) start(j *journal, handler func(*store.Store, store.Event)) {
 	if l.journal, l.handler = j, handler; handler != nil {
-		l.failed = map[uint64]failedDebt{}
+		l.failed = map[uint64]failedEvent{}
 		l.telling, l.giveUp = context.WithCancel(context.Background())
 		l.unsubscribe = j.store.Subscribe(store.Expired, l.tell)
 		l.subscription = j.core.Hub.Subscriptions()[0]
@@ -63,23 +63,23 @@ func (l *listener) start(j *journal, handler func(*store.Store, store.Event)) {
 	l.review()
 }
 
-// queueUntold queues the expiries that the last owner left untold.
-func (l *listener) queueUntold() {
+// queuePending queues the expiries that the last owner left pending.
+func (l *listener) queuePending() {
 	if l.handler != nil {
-		for debt := range l.journal.debts() {
-			l.queue(debt)
+		for event := range l.journal.events() {
+			l.queue(event)
 		}
 	}
 }
 
-func (l *listener) queue(debt *effect.Effect) {
+func (l *listener) queue(event *effect.Effect) {
 	l.subscription.Push(events.Event{
-		Cause: change.Expired, Key: debt.Key, Field: debt.Field, Value: debt.Value, Deadline: debt.Deadline,
-		IsField: debt.IsField, KeyGone: debt.KeyGone, IsHash: debt.Hash != nil, Hash: debt.Hash, Serial: debt.Number,
+		Cause: change.Expired, Key: event.Key, Field: event.Field, Value: event.Value, Deadline: event.Deadline,
+		IsField: event.IsField, KeyGone: event.KeyGone, IsHash: event.Hash != nil, Hash: event.Hash, Serial: event.Number,
 	})
 }
 
-// review runs every second. It queues the failed debts whose pause is over, and weighs the
+// review runs every second. It queues the failed events whose pause is over, and weighs the
 // neglected ones.
 func (l *listener) review() {
 	var neglected int64
@@ -91,9 +91,9 @@ func (l *listener) review() {
 	now := time.Now()
 	for number, f := range l.failed {
 		if !f.retryAt.IsZero() && !now.Before(f.retryAt) {
-			debt := l.journal.debt(number)
-			l.queue(&debt)
-			f = failedDebt{pause: f.pause, bytes: bytesOf(&debt)}
+			event := l.journal.event(number)
+			l.queue(&event)
+			f = failedEvent{pause: f.pause, bytes: bytesOf(&event)}
 			l.failed[number] = f
 		}
 		neglected += f.bytes
@@ -127,7 +127,7 @@ func (l *listener) tell(e store.Event) {
 		}
 	}()
 	if l.deliver(e, number) {
-		l.journal.record(&effect.Effect{Kind: effect.Told, Deadline: deadline.Never, Number: number})
+		l.journal.record(&effect.Effect{Kind: effect.Ack, Deadline: deadline.Never, Number: number})
 	}
 	returned = true
 }
@@ -150,7 +150,7 @@ func (l *listener) deliver(e store.Event, number uint64) bool {
 	return false
 }
 
-// secure makes a debt safe, since what has been told as expired must not come back.
+// secure makes an event safe, since what has been told as expired must not come back.
 func (l *listener) secure(number uint64) bool {
 	if j := l.journal; number > l.secured {
 		latest := j.totals().latest

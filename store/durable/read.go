@@ -18,8 +18,8 @@ type found struct {
 	core   *engine.Caller
 	stage  engine.Stage
 	image  *wal.Image
-	ledger *ledger
-	told   map[uint64]uint64 // a bit for each debt that the log has ended, grouped as in the ledger
+	outbox *outbox
+	acked  map[uint64]uint64 // a bit for each event that the log acknowledges, grouped as in the outbox
 
 	snapshotMemory int64 // that the snapshot alone took
 	extraWeight    int64 // of the log since
@@ -28,7 +28,7 @@ type found struct {
 // read changes no file. If the error is ErrDamaged, the result has what precedes
 // the damage. After any error, the result needs discard.
 func read(dir disk.Dir, options store.Options, sizes sizes) (*found, error) {
-	f := &found{ledger: &ledger{}, told: map[uint64]uint64{}}
+	f := &found{outbox: &outbox{}, acked: map[uint64]uint64{}}
 	var err error
 	if f.store, err = store.New(options); err != nil {
 		return f, err
@@ -41,10 +41,10 @@ func read(dir disk.Dir, options store.Options, sizes sizes) (*found, error) {
 	return f, errors.Join(err, f.image.Replay(f.load, f.apply))
 }
 
-func (f *found) memory() int64 { return f.stage.Bytes() + f.ledger.totals().bytes }
+func (f *found) memory() int64 { return f.stage.Bytes() + f.outbox.totals().bytes }
 
 func (f *found) load(snapshot io.Reader) error {
-	err := f.stage.Load(snapshot, f.ledger.apply)
+	err := f.stage.Load(snapshot, f.outbox.apply)
 	f.snapshotMemory = f.memory()
 	return err
 }
@@ -57,12 +57,12 @@ func (f *found) apply(payload string) error {
 			return f.applyToKeys(e)
 		}
 		switch index, bit := placeOf(e.Number); {
-		case e.Kind == effect.Told:
-			f.told[index] |= bit
-		case wasFirst && e.Number != 0 && f.told[index]&bit != 0:
-			return nil // Version 1 repeated debts in frames of their own, even just after they were told.
+		case e.Kind == effect.Ack:
+			f.acked[index] |= bit
+		case wasFirst && e.Number != 0 && f.acked[index]&bit != 0:
+			return nil // Version 1 repeated events in frames of their own, even just after their Ack.
 		}
-		f.ledger.apply(e)
+		f.outbox.apply(e)
 		return nil
 	})
 }
@@ -92,7 +92,7 @@ func (f *found) follow() error {
 	err := f.image.Follow(f.apply)
 	if f.image.Cut() != cut {
 		f.snapshotMemory, f.extraWeight = f.memory(), 0
-		clear(f.told)
+		clear(f.acked)
 	}
 	return err
 }

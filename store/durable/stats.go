@@ -21,9 +21,9 @@ type DiskStats struct {
 	DroppedBytes int64
 
 	// Listener says that the directory keeps its expiries for [Options.OnExpired], and
-	// Untold counts those that it has yet to handle.
+	// Pending counts those that it has yet to handle.
 	Listener bool
-	Untold   int64
+	Pending  int64
 
 	// Compacting says that a compaction is running.
 	Compacting bool
@@ -42,13 +42,13 @@ func (s *Store) DiskStats() DiskStats {
 }
 
 func (v *view) diskStats() DiskStats {
-	owed := v.totals()
-	return DiskStats{SnapshotBytes: v.snapshotBytes, LogBytes: v.logBytes, Listener: owed.listened, Untold: owed.count}
+	pending := v.totals()
+	return DiskStats{SnapshotBytes: v.snapshotBytes, LogBytes: v.logBytes, Listener: pending.listened, Pending: pending.count}
 }
 
 func (j *journal) diskStats() DiskStats {
-	owed := j.totals()
-	stats := DiskStats{DroppedBytes: j.dropped, Listener: owed.listened, Untold: owed.count}
+	pending := j.totals()
+	stats := DiskStats{DroppedBytes: j.dropped, Listener: pending.listened, Pending: pending.count}
 	if !j.core.Closed() {
 		stats.Failure = j.diskRefusal(false)
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/wilt/wilt/store/internal/osfile"
 )
 
-// view is the [change.Log] of a read-only store. It keeps the ledger in memory, so that a
-// snapshot of that store owes what the directory does.
+// view is the [change.Log] of a read-only store. It keeps the outbox in memory, so that a
+// snapshot of that store has the pending expiries too.
 type view struct {
-	*ledger
+	*outbox
 	snapshotBytes, logBytes int64
 }
 
@@ -33,7 +33,7 @@ func (*view) Await(context.Context, uint64) error { return nil }
 func (*view) Sync(context.Context) error          { return nil }
 
 func (v *view) Append(batch []change.Record) uint64 {
-	v.oweAll(batch)
+	v.keepAll(batch)
 	return 1
 }
 
@@ -52,7 +52,7 @@ func openView(dir disk.Dir, options store.Options, sizes sizes) (*Store, error) 
 }
 
 func (f *found) installView() *view {
-	v := &view{f.ledger, f.image.Snapshot.Size, f.image.LogBytes()}
+	v := &view{f.outbox, f.image.Snapshot.Size, f.image.LogBytes()}
 	f.core.SetLog(v)
 	f.stage.Install(func() {})
 	return v

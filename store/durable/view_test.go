@@ -115,7 +115,7 @@ func TestAViewChangesNothing(t *testing.T) {
 		assert.ErrorContains(t, err, "opened read-only")
 	}
 	stats := view.DiskStats()
-	assert.True(t, stats.Listener && stats.Untold == 1 && stats.LogBytes > 0, stats)
+	assert.True(t, stats.Listener && stats.Pending == 1 && stats.LogBytes > 0, stats)
 	assert.NoError(t, errors.Join(view.Sync(), view.Close()))
 	d.Before(nil)
 
@@ -129,8 +129,8 @@ func TestAViewMakesNoDirectory(t *testing.T) {
 	assert.NoDirExists(t, dir)
 }
 
-// owing returns a directory with three untold expiries, and a key that is due at 40.
-func owing(t *testing.T) *simdisk.Disk {
+// withPending returns a directory with three pending expiries, and a key that is due at 40.
+func withPending(t *testing.T) *simdisk.Disk {
 	d := stuck(t, false)
 	s := mustOpen(t, d, manual(at(0)), uncompacted)
 	require.NoError(t, errors.Join(s.Set("s", "again", until(40)), s.Close()))
@@ -141,7 +141,7 @@ func TestABackupOwesWhatItsDirectoryDid(t *testing.T) {
 	want := []string{"s=1@10", "last.f=2@20", "whole=map[a:3 b:4]@30", "s=again@40"}
 	for _, options := range []Options{manual(at(0)), readOnly(at(0))} {
 		synctest.Test(t, func(t *testing.T) {
-			backup := snapshotOf(mustOpen(t, owing(t), options, uncompacted).Store)
+			backup := snapshotOf(mustOpen(t, withPending(t), options, uncompacted).Store)
 
 			// The restoring run has no handler, and comes upon what is due.
 			d, e := simdisk.New(), &ears{}
@@ -155,7 +155,7 @@ func TestABackupOwesWhatItsDirectoryDid(t *testing.T) {
 			require.NoError(t, s.Restore(bytes.NewReader(backup)))
 			s.Sweep()
 			assert.Equal(t, want, e.take())
-			assert.Zero(t, s.DiskStats().Untold)
+			assert.Zero(t, s.DiskStats().Pending)
 
 			plain := must(store.New(store.Options{Clock: at(35)}))
 			defer plain.Close()

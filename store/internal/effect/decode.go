@@ -49,7 +49,7 @@ func (d *decoder) next(e *Effect) error {
 	if e.Kind.hasNumber() {
 		e.Number = d.number()
 	}
-	if e.Kind == OweHash {
+	if e.Kind == PendingHash {
 		e.Hash = d.hash(e.Key)
 	}
 	return d.err

@@ -1,6 +1,6 @@
 // Package effect is what a frame of the log holds: the effects of one batch of
 // changes, with absolute deadlines. Applying them takes no clock, so it gives the
-// same result whenever it is done. docs/durability.md specifies the bytes.
+// same result whenever it is done. docs/formats.md specifies the bytes.
 //
 //	| tag | deadline (varint) | key | field | value | number (uvarint) | fields |
 //
@@ -20,26 +20,28 @@ type Kind uint8
 
 // The kinds. Those before Flush have a key.
 const (
-	Put        Kind = 1 + iota // a string or a field gets Value and Deadline
-	Append                     // Value is added to a string
-	Reschedule                 // a key or a field gets Deadline
-	Delete                     // a key or a field goes, and a hash with its last field
-	Copy                       // the key gets all that the key named by Value has
-	Rename                     // as Copy, and that key goes
-	Owe                        // a string or field has expired, and must be told as Number
-	OweHash                    // so has a whole hash, which is Hash
-	Flush                      // every key goes
-	Told                       // the expiry Number has been told
-	Listen                     // expiries are owed from here on
-	Forget                     // they no longer are, and those that were are dropped
+	Put         Kind = 1 + iota // a string or a field gets Value and Deadline
+	Append                      // Value is added to a string
+	Reschedule                  // a key or a field gets Deadline
+	Delete                      // a key or a field goes, and a hash with its last field
+	Copy                        // the key gets all that the key named by Value has
+	Rename                      // as Copy, and that key goes
+	Pending                     // a string or field has expired, and its event waits under Number
+	PendingHash                 // so has a whole hash, which is Hash
+	Flush                       // every key goes
+	Ack                         // the event Number has been handled
+	Listen                      // expiries are kept as pending from here on
+	Forget                      // they no longer are, and those that were are dropped
 )
 
-// OfExpiries reports whether the effect is on what a listener is owed, and not on the keys.
-func (k Kind) OfExpiries() bool { return k >= Owe && k != Flush }
+// OfExpiries reports whether the effect is on a listener's pending events, and not on the keys.
+func (k Kind) OfExpiries() bool { return k >= Pending && k != Flush }
 
-func (k Kind) hasKey() bool    { return k < Flush }
-func (k Kind) hasValue() bool  { return k == Put || k == Append || k == Copy || k == Rename || k == Owe }
-func (k Kind) hasNumber() bool { return k == Owe || k == OweHash || k == Told }
+func (k Kind) hasKey() bool { return k < Flush }
+func (k Kind) hasValue() bool {
+	return k == Put || k == Append || k == Copy || k == Rename || k == Pending
+}
+func (k Kind) hasNumber() bool { return k == Pending || k == PendingHash || k == Ack }
 
 // The bits of a tag.
 const (
@@ -94,7 +96,7 @@ func (enc *Encoder) Add(e *Effect) {
 	if e.Kind.hasNumber() {
 		b = binary.AppendUvarint(b, e.Number)
 	}
-	if e.Kind == OweHash {
+	if e.Kind == PendingHash {
 		b = binary.AppendUvarint(b, uint64(e.Hash.Len()))
 		for f := range e.Hash.Fields() {
 			b = appendText(appendText(b, f.Name), f.Value)

@@ -47,20 +47,20 @@ func (enc *Encoder) addObject(key string, o *page.Object) {
 	}
 }
 
-// Owed returns the effect that owes an expiry. It carries the whole event, since
+// PendingOf returns the effect that keeps an expiry pending. It carries the whole event, since
 // it may outlive the snapshot that had the entry.
-func Owed(r *change.Record, number uint64) Effect {
+func PendingOf(r *change.Record, number uint64) Effect {
 	e := Effect{
-		Kind: Owe, IsField: r.Scope == change.Field, KeyGone: r.KeyGone, Key: r.Key, Field: r.Field,
+		Kind: Pending, IsField: r.Scope == change.Field, KeyGone: r.KeyGone, Key: r.Key, Field: r.Field,
 		Value: r.Old.Value, Deadline: r.Old.Deadline, Number: number, Hash: r.Old.Hash,
 	}
 	if e.Hash != nil {
-		e.Kind = OweHash
+		e.Kind = PendingHash
 	}
 	return e
 }
 
-// Expiry is the reverse of [Owed].
+// Expiry is the reverse of [PendingOf].
 func (e *Effect) Expiry() change.Record {
 	r := change.Record{
 		Cause: change.Expired, KeyGone: e.KeyGone, Key: e.Key, Field: e.Field,

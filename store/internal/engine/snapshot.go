@@ -16,13 +16,13 @@ import (
 	"github.com/wilt/wilt/store/internal/snapshot"
 )
 
-// ledger is a log that keeps each expiry until its listener has been told. Both methods
+// outbox is a log that keeps each expiry until its listener has been told. Both methods
 // are called under every lock.
-type ledger interface {
-	// Untold returns the effects that restore what is owed now, as payloads.
-	Untold() iter.Seq[string]
-	// Inherit takes over some of what a snapshot owes, just before the keys are replaced.
-	Inherit(untold []change.Record)
+type outbox interface {
+	// Pending returns the effects that restore the pending events, as payloads.
+	Pending() iter.Seq[string]
+	// Inherit takes over some of a snapshot's pending events, just before the keys are replaced.
+	Inherit(pending []change.Record)
 }
 
 // Save is store.Store.Save. It calls instant while it holds every lock.
@@ -36,11 +36,11 @@ func (c *Caller) Save(w io.Writer, instant func()) error {
 			table.Release()
 		}
 	}()
-	untold := slices.Values([]string{})
+	pending := slices.Values([]string{})
 	err := c.Atomically(Scope{AllKeys: true, ReadOnly: true}, func(*Transaction) error {
 		instant()
-		if log, ok := c.Group.Log.(ledger); ok {
-			untold = log.Untold()
+		if log, ok := c.Group.Log.(outbox); ok {
+			pending = log.Pending()
 		}
 		for sh := range c.Group.Each(shard.All) {
 			frozen = append(frozen, sh.Freeze())
@@ -51,7 +51,7 @@ func (c *Caller) Save(w io.Writer, instant func()) error {
 		return err
 	}
 	out := snapshot.NewWriter(w)
-	for payload := range untold {
+	for payload := range pending {
 		if err := out.Write(snapshot.Record{Kind: snapshot.Expiries, Value: payload}); err != nil {
 			return err
 		}
@@ -105,9 +105,9 @@ func (c *Caller) Restore(r io.Reader) error {
 	if c.Closed() {
 		return errs.ErrClosed
 	}
-	var untold []string
+	var pending []string
 	staged, err := c.stageWithinCap(r, func(payload string) error {
-		untold = append(untold, payload)
+		pending = append(pending, payload)
 		return eachOfExpiries(payload, func(*effect.Effect) {})
 	})
 	if err != nil {
@@ -120,7 +120,7 @@ func (c *Caller) Restore(r io.Reader) error {
 		if c.Hub.AnyFull() {
 			return errs.ErrBacklog
 		}
-		for _, payload := range untold {
+		for _, payload := range pending {
 			c.inherit(payload)
 		}
 		c.Group.Replace(staged, tx.Now)
@@ -132,7 +132,7 @@ func (c *Caller) Restore(r io.Reader) error {
 	return err
 }
 
-// inherit tells the expiries that a snapshot owes. They are of no key that it has, so they
+// inherit tells a snapshot's pending expiries. They are of no key that it has, so they
 // are no part of the commit. The caller holds every lock.
 func (c *Caller) inherit(payload string) {
 	var records []change.Record
@@ -141,7 +141,7 @@ func (c *Caller) inherit(payload string) {
 			records = append(records, e.Expiry())
 		}
 	})
-	if log, ok := c.Group.Log.(ledger); ok {
+	if log, ok := c.Group.Log.(outbox); ok {
 		log.Inherit(records)
 	}
 	c.Group.Feed.Publish(records, change.Expired, new(change.Delays))

@@ -27,7 +27,7 @@ func (db *DB) Stage() Stage { return Stage{db, db.Group.Stage()} }
 func (st Stage) open(key string) shard.Key { return st.group.Open(key, deadline.Earliest) }
 
 // Load adds a snapshot's keys or, after an error, those that came before it. It hands on the
-// effects that restore the untold expiries.
+// effects that restore the pending expiries.
 func (st Stage) Load(r io.Reader, expiries func(*effect.Effect)) error {
 	return st.load(r, func(payload string) error { return eachOfExpiries(payload, expiries) }, nil)
 }
@@ -35,7 +35,7 @@ func (st Stage) Load(r io.Reader, expiries func(*effect.Effect)) error {
 // eachOfExpiries decodes a snapshot's record of expiries.
 func eachOfExpiries(payload string, fn func(*effect.Effect)) error {
 	err := effect.Each(payload, func(e *effect.Effect) error {
-		if e.Kind != effect.Listen && e.Kind != effect.Owe && e.Kind != effect.OweHash {
+		if e.Kind != effect.Listen && e.Kind != effect.Pending && e.Kind != effect.PendingHash {
 			return fmt.Errorf("an effect of kind %d", e.Kind)
 		}
 		fn(e)

@@ -1,5 +1,5 @@
 // Package snapshot reads and writes the snapshot format, which
-// docs/snapshots.md specifies. It knows nothing of a store or of the time.
+// docs/formats.md specifies. It knows nothing of a store or of the time.
 //
 // The format has two layers. Blocks (block.go) carry a stream of bytes and
 // prove it whole. Records are laid end to end in that stream, without regard

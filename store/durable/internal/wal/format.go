@@ -1,5 +1,5 @@
 // Package wal keeps a snapshot and the log that follows it in a directory. It
-// knows nothing of what either holds. docs/durability.md specifies the files.
+// knows nothing of what either holds. docs/formats.md specifies the files.
 //
 // # Glossary
 //
