@@ -28,9 +28,9 @@ var layers = [][]string{
 	{"store/internal/evict"},
 	{"store/internal/engine"},
 	{"store"},
-	{"store/internal/batch", "store/internal/engine"},
+	{"store/internal/batch"},
 	{"store/command", "store/durable", "store/remote", "store/snapfile", "store/transfer"},
-	{"store/lua", "store/ratelimit", "store/session", "store/typed"},
+	{"store/lua", "store/queue", "store/ratelimit", "store/session", "store/typed"},
 	{"store/server"},
 	{"store/recipes", "store/server/servertest", "store/internal/test/backendtest", "cmd/wilt"},
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/wilt/wilt/expiry"
 	"github.com/wilt/wilt/store"
 	"github.com/wilt/wilt/store/internal/batch"
+	"github.com/wilt/wilt/store/internal/engine"
 )
 
 // check returns why what the function read cannot be trusted, or nil.
@@ -36,7 +37,7 @@ func (t *transaction) commit() error {
 		chunk, err := encodeChunk(c.Chunk)
 		t.ok(err)
 		changes = append(changes, slices.Concat([]string{strconv.Itoa(i + 1)}, counted(c.gone), chunk)...)
-		if c.adds {
+		if c.adds && !engine.HasReserve(t.server.ctx) {
 			p = commitScript
 		}
 		if _, cluster := t.server.client.(clusterClient); cluster && len(c.Fields) > 0 && !c.Partial {

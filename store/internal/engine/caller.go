@@ -25,16 +25,19 @@ func (c *Caller) Bind(ctx context.Context) *Caller {
 	if ctx == nil {
 		return &c.root
 	}
-	return &Caller{DB: c.DB, ctx: ctx, reserve: ctx.Value(reserveKey{}) != nil}
+	return &Caller{DB: c.DB, ctx: ctx, reserve: HasReserve(ctx)}
 }
 
 type reserveKey struct{}
 
 // WithReserve marks a context, for Backend.Bind, whose writes only keep track of data
-// that is stored already. A full store or disk takes them as it takes deletions.
+// that is stored already. A full store, disk or server takes them as it takes deletions.
 func WithReserve(ctx context.Context) context.Context {
 	return context.WithValue(ctx, reserveKey{}, true)
 }
+
+// HasReserve reports whether ctx comes from [WithReserve].
+func HasReserve(ctx context.Context) bool { return ctx.Value(reserveKey{}) != nil }
 
 // Now is store.Store.Now.
 func (c *Caller) Now() time.Time {

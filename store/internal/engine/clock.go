@@ -11,7 +11,7 @@ func timeSource(c clock.Clock) func() deadline.Time {
 	switch {
 	case c != nil:
 		return func() deadline.Time { return deadline.FromUnixMilli(c.Now().UnixMilli()) }
-	case inBubble():
+	case InBubble():
 		return runtimeNow
 	default:
 		return wallNow
@@ -20,9 +20,9 @@ func timeSource(c clock.Clock) func() deadline.Time {
 
 func runtimeNow() deadline.Time { return deadline.FromUnixMilli(time.Now().UnixMilli()) }
 
-// inBubble reports whether time is that of a testing/synctest bubble, the only
+// InBubble reports whether time is that of a testing/synctest bubble, the only
 // place where time.Now has no monotonic reading for Round to strip.
-func inBubble() bool {
+func InBubble() bool {
 	now := time.Now()
 	return now == now.Round(0) //nolint:staticcheck // Equal would ignore the monotonic reading.
 }

@@ -109,8 +109,8 @@ func (w *sweeper) noteWaiting(entries, bytes int64) {
 func (w *sweeper) start(db *DB) {
 	w.wake = make(chan struct{}, 1)
 	// A bubble's clock cannot jump, and a test may sleep for years in it.
-	canJump := db.Options.Clock != nil || !inBubble()
-	if !inBubble() { // whose channels nobody outside may close
+	canJump := db.Options.Clock != nil || !InBubble()
+	if !InBubble() { // whose channels nobody outside may close
 		runtime.AddCleanup(db, func(end context.CancelFunc) { end() }, db.end)
 	}
 	store, lifetime := weak.Make(db), db.lifetime
