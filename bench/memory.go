@@ -132,10 +132,10 @@ func (t *trial) idle() (err error) {
 	}
 	defer p.Close()
 	debug.FreeOSMemory() // or the runtime does it while we watch
-	if before, known := processorTime(); known {
+	if before, known := harness.ProcessorTime(); known {
 		wait := 16 * t.Window
 		time.Sleep(wait)
-		after, _ := processorTime()
+		after, _ := harness.ProcessorTime()
 		t.recordTime("processor time per idle second", float64(after-before)/wait.Seconds())
 	}
 	return holds(p, t.work.Entries)

@@ -1,13 +1,14 @@
 //go:build unix
 
-package main
+package harness
 
 import (
 	"syscall"
 	"time"
 )
 
-func processorTime() (used time.Duration, known bool) {
+// ProcessorTime returns what this process has used so far. Only Unix tells.
+func ProcessorTime() (used time.Duration, known bool) {
 	var usage syscall.Rusage
 	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil
