@@ -20,7 +20,7 @@ type Presence struct {
 // NewPresence reports until the store is closed.
 func NewPresence(s *store.Store, report func(user string, online bool)) *Presence {
 	p := &Presence{store: s, report: report}
-	s.Subscribe(store.Expired|store.Deleted|store.Evicted, func(e store.Event) {
+	s.SubscribePrefix("online", store.Expired|store.Deleted|store.Evicted, func(e store.Event) {
 		if e.Key == "online" && e.IsField {
 			p.announce(e.Field)
 		}

@@ -18,8 +18,22 @@ import (
 func TestRecipesOnEveryBackend(t *testing.T) {
 	backendtest.Run(t, backendtest.Cases{
 		"twenty logins": twentyLoginsLeaveThreeDevices, "logout": noRequestUndoesALogout,
-		"cache": featuresAreFetchedOnce,
+		"cache": featuresAreFetchedOnce, "lock": oneOfTwentyGetsTheLock,
 	})
+}
+
+func oneOfTwentyGetsTheLock(t *testing.T, b backendtest.Replicas) {
+	unlocks := make(chan func() (bool, error), 20)
+	backendtest.Together(20, func(i int) {
+		if unlock, err := TryLock(b[i%2], "report", time.Hour); err == nil {
+			unlocks <- unlock
+		} else {
+			assert.ErrorIs(t, err, ErrBusy)
+		}
+	})
+	require.Len(t, unlocks, 1)
+	assert.True(t, must((<-unlocks)()))
+	must(TryLock(b[1], "report", time.Hour))
 }
 
 func twentyLoginsLeaveThreeDevices(t *testing.T, b backendtest.Replicas) {
