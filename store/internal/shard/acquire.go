@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"runtime"
 	"testing"
 
 	"github.com/wilt/wilt/store/internal/errs"
@@ -31,8 +32,9 @@ func (g *Group) InTransaction() bool { return g.hasTransacted.Load() && g.transa
 // Lock takes the shard for a user's call. It fails if the store is closed, or if the call has
 // to wait and either comes from inside a transaction or has its context end.
 func (s *Shard) Lock(ctx context.Context, mode Mode) error {
-	if s.mu.takeAtOnce(mode) {
-		if s.group.checks.Load() == 0 {
+	// Callers who keep trying a closed store must not take its locks, which Close needs.
+	if s.group.checks.Load() == 0 && s.mu.takeAtOnce(mode) {
+		if !s.group.Closed() { // since the first look, and so the keys may be gone
 			return nil
 		}
 		s.mu.unlock(mode)
@@ -43,6 +45,7 @@ func (s *Shard) Lock(ctx context.Context, mode Mode) error {
 func (s *Shard) lockSlowly(ctx context.Context, mode Mode) error {
 	switch g := s.group; {
 	case g.Closed():
+		runtime.Gosched() // Close is waiting for the handlers, whom callers that keep trying would crowd out.
 		return errs.ErrClosed
 	case g.checks.Load() != 0 && g.InTransaction():
 		return errs.ErrReentered
