@@ -119,7 +119,8 @@ func replicasShare(t *testing.T, r backendtest.Replicas) {
 }
 
 func failsAndDies(t *testing.T, r backendtest.Replicas) {
-	q := must(New(r[0], "q", Options{MaxAttempts: 3, Backoff: func(int) time.Duration { return time.Millisecond }}))
+	pauses := []time.Duration{time.Millisecond, 2 * time.Millisecond} // none follows the last attempt
+	q := must(New(r[0], "q", Options{MaxAttempts: 3, Backoff: func(attempt int) time.Duration { return pauses[attempt-1] }}))
 	add(t, q, "a", atOnce)
 	stop := start(t, q, func(_ context.Context, job Job) error { return fmt.Errorf("failure %d", job.Attempt) })
 	await(t, q, Counts{Dead: 1})

@@ -48,7 +48,7 @@ func (r *runner) work(ctx context.Context, a *attempt) {
 			slog.Error("wilt: a job's handler panicked", "queue", r.keys.prefix, "id", a.ID, "panic", cause, "stack", string(debug.Stack()))
 			o.reason = fmt.Sprint("panic: ", cause)
 		}
-		if o.failed {
+		if o.failed && !o.last && a.Attempt < r.options.MaxAttempts {
 			o.postponed, o.delay = true, r.options.Backoff(a.Attempt)
 		}
 		r.ended <- ending{a, o}
