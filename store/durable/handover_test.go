@@ -3,6 +3,7 @@ package durable
 import (
 	"bytes"
 	"errors"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,6 +63,23 @@ func TestASuccessorFollowsTheLogAcrossCompactions(t *testing.T) {
 		assert.EqualValues(t, 1, next.loads.Load())
 		require.NoError(t, s.Set("first", "", never))
 		assert.Equal(t, contents(s), contents(mustOpen(t, d.AfterKill(), manual(clock), scaled)))
+	})
+}
+
+func TestASuccessorSaysOnceThatItIsReady(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var logged bytes.Buffer
+		defer slog.SetDefault(slog.Default())
+		slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+		d := simdisk.New()
+		old := mustOpen(t, d, manual(at(0)), scaled)
+		assert.Empty(t, logged.String(), "an Open that does not wait")
+		next := awaitTurn(t, d, manual(at(0)), scaled)
+		assert.Contains(t, logged.String(), "ready to take")
+		time.Sleep(10 * lockPoll)
+		require.NoError(t, old.Close())
+		<-next.store
+		assert.Equal(t, 1, strings.Count(logged.String(), "ready to take"))
 	})
 }
 

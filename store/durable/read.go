@@ -3,6 +3,8 @@ package durable
 import (
 	"errors"
 	"io"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/wilt/wilt/store"
@@ -114,6 +116,7 @@ func takeOver(dir disk.Dir, options Options, sizes sizes) (*found, error) {
 		}
 		return err
 	}
+	var ready sync.Once
 	start := time.Now()
 	for notBefore := start; ; time.Sleep(lockPoll) {
 		err := dir.TryLock()
@@ -125,8 +128,12 @@ func takeOver(dir disk.Dir, options Options, sizes sizes) (*found, error) {
 			return nil, errors.Join(err, f.discard())
 		}
 		// The owner may yet mend what is wrong, so only an error under the lock counts.
-		if !now.Before(notBefore) && catchUp() != nil {
+		switch {
+		case now.Before(notBefore):
+		case catchUp() != nil:
 			notBefore = time.Now().Add(time.Second + time.Since(now))
+		default:
+			ready.Do(func() { slog.Info("wilt: ready to take the directory over once its owner closes it") })
 		}
 	}
 	if err := catchUp(); err != nil {
