@@ -137,9 +137,10 @@ func TestALoadSlowerThanEveryCallerStillLands(t *testing.T) {
 func TestImpatientCallersStartNoStampede(t *testing.T) {
 	forKeyAndField(t, store.Options{}, func(t *testing.T, l *loading) {
 		var patient []<-chan answer
+		slow := takes(9975*time.Millisecond, "v") // it ends when no other timer does
 		for range 200 {
-			patient = append(patient, l.ask(t.Context(), takes(10*time.Second, "v")))
-			<-l.ask(within(t, 50*time.Millisecond), takes(10*time.Second, "v"))
+			patient = append(patient, l.ask(t.Context(), slow))
+			<-l.ask(within(t, 50*time.Millisecond), slow)
 		}
 		for _, a := range patient {
 			require.Equal(t, answer{value: "v"}, <-a)
