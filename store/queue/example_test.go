@@ -16,11 +16,11 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer backend.Close()
 	mails, err := queue.New(backend, "mails", queue.Options{Backoff: func(int) time.Duration { return time.Millisecond }})
 	if err != nil {
 		log.Fatal(err)
 	}
+	defer backend.Close()
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

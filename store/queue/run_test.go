@@ -41,7 +41,7 @@ func TestAMockClockDecides(t *testing.T) {
 	q := must(New(memory(t, store.Options{Clock: now}), "q", Options{}))
 	add(t, q, "sooner", now.Now().Add(day))
 	add(t, q, "later", now.Now().Add(day+time.Millisecond))
-	seen := &recorder{next: func(ctx context.Context, job Job) error { return ctx.Err() }}
+	seen := &recorder{next: func(ctx context.Context, _ Job) error { return ctx.Err() }}
 	start(t, q, seen.handle)
 	now.Add(day)
 	await(t, q, Counts{Waiting: 1})
