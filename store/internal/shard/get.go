@@ -48,7 +48,6 @@ func (g *Group) TryGet(name, field string, isField bool) (value string, found, o
 		now = g.Clock()
 	}
 	if until <= now {
-		s.mu.unlockShared()
 		return "", false, s.tryExpire(Entry{name, field, isField}, now)
 	}
 	if s.Hits.Add(1); g.Policy != nil {
@@ -58,10 +57,16 @@ func (g *Group) TryGet(name, field string, isField bool) (value string, found, o
 	return value, true, true
 }
 
-// tryExpire removes an entry that a reader has found expired, and counts the miss. What is
-// reported gone must be removed first, or a clock that steps back would bring it back.
+// tryExpire unlocks a reader's shard, removes the entry that the reader has found expired, and
+// counts the miss. What is reported gone must be removed first, or a clock that steps back would
+// bring it back.
 func (s *Shard) tryExpire(entry Entry, now deadline.Time) (ok bool) {
-	if !s.TryLock() {
+	version := s.version
+	if s.mu.unlockShared(); !s.TryLock() {
+		return false
+	}
+	defer s.Unlock(nil)
+	if s.version != version { // a writer came between the two, whose work must not be judged at an older instant
 		return false
 	}
 	var k Key
@@ -69,7 +74,6 @@ func (s *Shard) tryExpire(entry Entry, now deadline.Time) (ok bool) {
 		k.Find(entry.Field)
 	}
 	s.Misses.Add(1)
-	s.Unlock(nil)
 	return true
 }
 
