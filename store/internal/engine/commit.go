@@ -12,8 +12,8 @@ type afterUnlock struct {
 	admitted bool  // the log or the cap has let it in, so it may have to wait for them
 }
 
-// Commit ends a Write, with steps 3 and 4. The error of the log, if there is one, replaces the
-// operation's. In a transaction it does nothing.
+// Commit ends a Write: it hands on the change records, unlocks, evicts and waits. The error of
+// the log, if there is one, replaces the operation's. In a transaction it does nothing.
 func (k *Key) Commit(err *error) {
 	switch c := k.caller; {
 	case c == nil:

@@ -182,7 +182,8 @@ func (k *Key) Value() string { return k.object.Value() }
 // then overwrite it in place.
 func (k *Key) PeekValue() string { return k.object.PeekValue() }
 
-// Find looks up a field of a key that holds no string.
+// Find looks up a field of a key that holds no string. It first removes what has expired in the
+// field's page.
 func (k *Key) Find(name string) Field {
 	hash := k.shard.group.Hash(name)
 	if k.object != nil && k.Passed(k.object.MinDeadline()) { // mayHaveExpired, without a call
