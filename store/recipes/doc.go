@@ -1,4 +1,4 @@
-// Package recipes holds the programs of docs/recipes.md, as examples that go test
+// Package recipes holds the programs of the manual, as examples that go test
 // runs. It exports nothing: copy a recipe into your own program.
 //
 // They stand apart from package store because some need other modules, which

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -73,19 +72,13 @@ func TestReadmeExample(t *testing.T) {
 	}
 }
 
-// Each recipe is how a file that go test runs goes on after its imports, and each
-// such file is shown.
+// Each recipe is how a file that go test runs goes on after its imports.
 func TestRecipesShowTheirFiles(t *testing.T) {
-	var shown []string
-	for _, block := range goBlocks(t, "../../docs/recipes.md") {
+	blocks := goBlocks(t, "../../docs/recipes.md")
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
 		require.NotEmpty(t, block.source, "no link to a file before:\n%s", block.code)
 		_, code, _ := strings.Cut(readText(t, block.source), "\n)\n\n")
 		assert.Equal(t, code[:min(len(code), len(block.code))], block.code, block.source)
-		shown = append(shown, block.source)
 	}
-	files := slices.Concat(
-		must(filepath.Glob("../../store/recipes/example_*_test.go")),
-		must(filepath.Glob("../../store/server/servertest/example_*_test.go")),
-	)
-	assert.ElementsMatch(t, files, shown)
 }
