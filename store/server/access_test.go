@@ -24,13 +24,14 @@ type relabelled struct {
 }
 
 type relabelledConn struct {
-	net.Conn
-	peer net.Addr
+	*net.TCPConn // with CloseWrite, without which a refusal can end in a reset
+	peer         net.Addr
 }
 
 func (l relabelled) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return relabelledConn{conn, l.peer}, err
+	socket, _ := conn.(*net.TCPConn)
+	return relabelledConn{socket, l.peer}, err
 }
 
 func (c relabelledConn) RemoteAddr() net.Addr { return c.peer }
