@@ -71,6 +71,7 @@ func TestAServerTakesADirectoryOverAtTheSameAddress(t *testing.T) {
 	old := start(t, "serve", "--addr", "127.0.0.1:0", "--dir", "data")
 	client := connect(t, old.err, "")
 	heir := start(t, "serve", "--addr", client.Options().Addr, "--dir", "data", "--lock-wait", "1m")
+	assert.Contains(t, readLine(t, heir.err), "ready to take the directory over")
 	assert.Contains(t, wilt(t, "", "--dir", "data", "--lock-wait", "10ms").err, "in use")
 	require.NoError(t, client.Set(t.Context(), "k", "late", 0).Err())
 	require.NoError(t, old.Process.Kill())
