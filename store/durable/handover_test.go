@@ -22,6 +22,17 @@ type successor struct {
 	*simdisk.Disk
 	loads atomic.Int64 // of a snapshot
 	store chan *Store
+	// beforeList takes work that is to come between its reading of the head and of the names.
+	beforeList chan func()
+}
+
+func (n *successor) List() ([]string, error) {
+	select {
+	case work := <-n.beforeList:
+		work()
+	default:
+	}
+	return n.Disk.List()
 }
 
 func (n *successor) Open(name string) (disk.File, error) {
@@ -33,7 +44,7 @@ func (n *successor) Open(name string) (disk.File, error) {
 
 // awaitTurn starts an Open, and returns once that has read all there is.
 func awaitTurn(t *testing.T, d *simdisk.Disk, options Options, sizes sizes) *successor {
-	n := &successor{Disk: d, store: make(chan *Store, 1)}
+	n := &successor{Disk: d, store: make(chan *Store, 1), beforeList: make(chan func(), 1)}
 	options.LockWait = time.Hour
 	go func() { n.store <- mustOpen(t, n, options, sizes) }()
 	synctest.Wait()
@@ -63,6 +74,20 @@ func TestASuccessorFollowsTheLogAcrossCompactions(t *testing.T) {
 		assert.EqualValues(t, 1, next.loads.Load())
 		require.NoError(t, s.Set("first", "", never))
 		assert.Equal(t, contents(s), contents(mustOpen(t, d.AfterKill(), manual(clock), scaled)))
+	})
+}
+
+func TestASuccessorKeepsItsPlaceIfACompactionEndsWhileItLooks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := simdisk.New()
+		old := mustOpen(t, d, manual(at(0)), scaled)
+		require.NoError(t, old.Compact())
+		next := awaitTurn(t, d, manual(at(0)), scaled)
+		next.beforeList <- func() { assert.NoError(t, errors.Join(old.Set("late", "v", never), old.Compact())) }
+		time.Sleep(10 * lockPoll)
+		require.NoError(t, old.Close())
+		assert.Equal(t, "v", must((<-next.store).Get("late")))
+		assert.EqualValues(t, 1, next.loads.Load())
 	})
 }
 

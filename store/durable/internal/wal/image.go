@@ -44,11 +44,12 @@ func Look(dir disk.Dir, segmentSize int) (*Image, error) {
 // An owner removes no file before it has moved the cut past it.
 func (im *Image) look() error {
 	for {
+		removed := im.removedSegments() // before the head, which then accounts for a compaction's
 		before, err := im.readHead()
 		if err != nil {
 			return err
 		}
-		fault := im.openFiles(before)
+		fault := im.openFiles(before, removed)
 		after, err := im.readHead()
 		if err != nil {
 			return err
@@ -85,7 +86,7 @@ func readHead(f disk.File) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(f, 0, int64(headSize)+1))
 }
 
-func (im *Image) openFiles(stated []byte) (err error) {
+func (im *Image) openFiles(stated []byte, removed []uint64) (err error) {
 	if im.names, err = im.dir.List(); err != nil {
 		return err
 	}
@@ -115,21 +116,31 @@ func (im *Image) openFiles(stated []byte) (err error) {
 	if !im.loaded {
 		im.end = im.head.cut
 	}
-	if err := im.openSegments(numbers); err != nil {
+	if err := im.openSegments(numbers, removed); err != nil {
 		return err
 	}
 	return fault
 }
 
-// openSegments holds the segments that are yet to be read. Of those that have lost their
-// name, it keeps the ones that a compaction removed.
-func (im *Image) openSegments(numbers []uint64) error {
+// removedSegments returns the open segments that have lost their name.
+func (im *Image) removedSegments() (numbers []uint64) {
+	for n, f := range im.segments {
+		if !f.Named() {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// openSegments holds the segments that are yet to be read. Of the removed ones, it keeps
+// those that a compaction removed.
+func (im *Image) openSegments(numbers, removed []uint64) error {
 	next, _ := im.locate(im.end)
 	first, _ := im.locate(im.head.cut)
 	synced, _ := im.locate(im.head.synced) // Resume writes it anew from there.
 	next = min(next, synced)
 	for n, f := range im.segments {
-		if n < next || n >= first && !f.Named() {
+		if n < next || n >= first && slices.Contains(removed, n) {
 			closeFile(f)
 			delete(im.segments, n)
 		}
