@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,6 +76,48 @@ func TestALoadLosesToAFieldThatEndsWithItsKey(t *testing.T) {
 		return second(other.HSet(cachedKey, "f", "written", hour))
 	}, loader("stale", nil)))
 	assert.NotEqual(t, "stale", c.stored())
+}
+
+// watchedContext tells when somebody is about to wait on it.
+type watchedContext struct {
+	context.Context
+	onDone func()
+}
+
+func (c watchedContext) Done() <-chan struct{} {
+	c.onDone()
+	return c.Context.Done()
+}
+
+func TestACallerWhoJoinsALoadIsNotGivenWhatWasDeletedBefore(t *testing.T) {
+	t.Parallel()
+	for _, isField := range []bool{false, true} {
+		addr := redistest.Start(t, redistest.Redis).Addr
+		client := dial(t, addr)
+		c, other := cached{open(t, client), isField}, cached{open(t, dial(t, addr)), isField}
+		c.ask(t.Context(), loader("", errors.ErrUnsupported)) // so that the server has the script
+
+		var misses, answers atomic.Int64
+		late, joined := make(chan loadAnswer, 1), make(chan struct{})
+		join := sync.OnceFunc(func() { close(joined) })
+		lateContext := watchedContext{t.Context(), func() {
+			if misses.Load() > 1 {
+				join()
+			}
+		}}
+		client.AddHook(watcher(func(err error) {
+			switch {
+			case errors.Is(err, redis.Nil) && misses.Add(1) == 1:
+				assert.NoError(t, other.write("old", hour))
+			case err == nil && answers.Add(1) == 1: // The load has asked for a lease, and "old" is on its way.
+				assert.NoError(t, second(other.Del(cachedKey)))
+				go func() { late <- c.ask(lateContext, loader("new", nil)) }()
+				<-joined
+			}
+		}))
+		c.ask(t.Context(), loader("new", nil))
+		assert.Equal(t, loadAnswer{value: "new"}, <-late)
+	}
 }
 
 func TestALoadIsReturnedIfTheServerFails(t *testing.T) {

@@ -40,7 +40,9 @@ func (c *loadClaim) Release() {
 // Peek also takes the lease. A server that cannot give one just now is only read.
 func (c *loadClaim) Peek(ctx context.Context) (value string, found bool, err error) {
 	value, found, err = c.lease(ctx)
-	if errors.Is(err, store.ErrFull) || isPassing(err) {
+	// A value is read again now that the claim is released: callers may have joined while
+	// it was on its way, after another process had deleted it.
+	if found || errors.Is(err, store.ErrFull) || isPassing(err) {
 		return c.read(ctx)
 	}
 	return value, found, err
