@@ -132,11 +132,8 @@ func (t *trial) idle() (err error) {
 	}
 	defer p.Close()
 	debug.FreeOSMemory() // or the runtime does it while we watch
-	if before, known := harness.ProcessorTime(); known {
-		wait := 16 * t.Window
-		time.Sleep(wait)
-		after, _ := harness.ProcessorTime()
-		t.recordTime("processor time per idle second", float64(after-before)/wait.Seconds())
+	if used, known := harness.Idle(16 * t.Window); known {
+		t.recordTime("processor time per idle second", used)
 	}
 	return holds(p, t.work.Entries)
 }

@@ -81,10 +81,8 @@ func (c config) promptness(ctx context.Context, table *harness.Table) error {
 					lateness = append(lateness, time.Since(job.Due))
 				})
 			})
-			before, known := harness.ProcessorTime()
-			time.Sleep(c.window)
-			if after, _ := harness.ProcessorTime(); known {
-				table.Add(idleRow, side, float64(after-before)/c.window.Seconds(), harness.Nanoseconds)
+			if used, known := harness.Idle(c.window); known {
+				table.Add(idleRow, side, used, harness.Nanoseconds)
 			}
 			start := time.Now().Add(c.window)
 			running.Go(func() error {

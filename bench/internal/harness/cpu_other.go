@@ -4,5 +4,5 @@ package harness
 
 import "time"
 
-// ProcessorTime returns what this process has used so far. Only Unix tells.
-func ProcessorTime() (used time.Duration, known bool) { return 0, false }
+// processorTime returns what this process has used so far. Only Unix tells.
+func processorTime() (used time.Duration, known bool) { return 0, false }

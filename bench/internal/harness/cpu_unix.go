@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// ProcessorTime returns what this process has used so far. Only Unix tells.
-func ProcessorTime() (used time.Duration, known bool) {
+// processorTime returns what this process has used so far. Only Unix tells.
+func processorTime() (used time.Duration, known bool) {
 	var usage syscall.Rusage
 	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil

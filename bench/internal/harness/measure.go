@@ -39,6 +39,14 @@ func Timed(fn func()) float64 {
 	return float64(time.Since(start))
 }
 
+// Idle sleeps, and returns the nanoseconds of processor time that the process used in each second of that.
+func Idle(window time.Duration) (used float64, known bool) {
+	before, known := processorTime()
+	time.Sleep(window)
+	after, _ := processorTime()
+	return float64(after-before) / window.Seconds(), known
+}
+
 // Percentile sorts times, and returns one of them in nanoseconds. The 100th is the longest.
 func Percentile(times []time.Duration, percent float64) float64 {
 	slices.Sort(times)
