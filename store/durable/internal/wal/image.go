@@ -44,7 +44,8 @@ func Look(dir disk.Dir, segmentSize int) (*Image, error) {
 // An owner removes no file before it has moved the cut past it.
 func (im *Image) look() error {
 	for {
-		removed := im.removedSegments() // before the head, which then accounts for a compaction's
+		// The head is read afterwards, so its cut is past any of these that a compaction removed.
+		removed := im.removedSegments()
 		before, err := im.readHead()
 		if err != nil {
 			return err
